@@ -1,0 +1,189 @@
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from crossdock.adapter import (
+    Column,
+    DatabaseError,
+    MissingRelationError,
+    Relation,
+    RelationKind,
+    Rows,
+    SqlAlchemyConnection,
+)
+from crossdock_duckdb.dialect import DIALECT
+from crossdock_duckdb.profile import MEMORY, DuckDBProfile, Extension
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MISSING = re.compile(r"Catalog Error: (Table|View|Schema) with name .* does not exist")
+_LOADED_ROWS = "crossdock_arrow_input"
+# Attaching and creating secrets change the shared database, and conflict when threads race.
+_opening = threading.Lock()
+
+
+class DuckDBConnection(SqlAlchemyConnection):
+    def __init__(self, profile: DuckDBProfile) -> None:
+        import duckdb
+        from duckdb_engine import ConnectionWrapper
+
+        # Only a named in-memory database is shared between connections.
+        path = f"{MEMORY}{id(profile)}" if profile.path == MEMORY else profile.path
+        path += f"?{profile.path_options}" if profile.path_options else ""
+        self._profile = profile
+        self._doomed = False
+
+        def open_database() -> ConnectionWrapper:
+            self._database = duckdb.connect(path, config=profile.config_options)
+            return ConnectionWrapper(self._database)
+
+        with _opening:
+            super().__init__(DIALECT, "duckdb://", creator=open_database)
+            self.driver = self._database.cursor()
+            try:
+                with self.driver_errors():
+                    for statement in [*_database_setup(profile), *_session_setup(profile)]:
+                        self.driver.execute(statement)
+            except DatabaseError:
+                self.close()
+                raise
+
+    def send(self, sql: str) -> Rows:
+        result = self.driver.execute(sql)
+        if result is None or result.description is None:
+            return Rows()
+        columns, rows = [column[0] for column in result.description], result.fetchall()
+        return Rows(columns, rows, rows[0][0] if columns == ["Count"] and len(rows) == 1 else None)
+
+    def classify(self, error: Exception) -> DatabaseError:
+        self._doomed = True
+        message = str(error).strip()
+        if "Could not set lock on file" in message:
+            return DatabaseError(message, fix="Only one process can open a DuckDB file: close the other one.")
+        return MissingRelationError(message) if _MISSING.match(message) else DatabaseError(message)
+
+    def commit(self) -> None:
+        if self._doomed:
+            # After an error `commit` discards the work and says nothing, but any query complains.
+            self.execute("select 1")
+            self._doomed = False
+        try:
+            super().commit()
+        except DatabaseError as error:
+            # A user's hook may have committed already.
+            if "no transaction is active" not in error.cause:
+                raise
+
+    def reset(self) -> None:
+        with self.driver_errors():
+            self.driver.close()
+            self.driver = self._database.cursor()
+            for statement in _session_setup(self._profile):
+                self.driver.execute(statement)
+
+    def stream(self, sql: str) -> "pa.RecordBatchReader":
+        import pyarrow as pa
+
+        with self.driver_errors():
+            reader = pa.RecordBatchReader.from_stream(self.driver.sql(self.before_statement(sql)))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            with self.driver_errors():
+                yield from reader
+
+        return pa.RecordBatchReader.from_batches(reader.schema, batches())
+
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
+        for batch in data:
+            with self.driver_errors():
+                self.driver.register(_LOADED_ROWS, _ArrowStream(batch))
+            self.execute(self.dialect.insert(table, data.schema.names, f"select * from {_LOADED_ROWS}"))
+            self.driver.unregister(_LOADED_ROWS)
+
+    def _where(self, database: str | None, schema: str | None = None, name: str | None = None) -> str:
+        literal = self.dialect.literal
+        wanted = {
+            "database_name": literal(database) if database else "current_database()",
+            "schema_name": schema and literal(schema),
+            "table_name": name and literal(name),
+        }
+        return " and ".join(f"lower({column}) = lower({value})" for column, value in wanted.items() if value)
+
+    def list_schemas(self, database: str | None) -> list[str]:
+        return [
+            row[0]
+            for row in self.execute(f"select schema_name from duckdb_schemas() where {self._where(database)}").rows
+        ]
+
+    def list_relations(self, database: str | None, schema: str | None) -> list[Relation]:
+        where = self._where(database, schema or "main")
+        rows = self.execute(
+            f"select null, null from duckdb_schemas() where {where}\n"
+            f"union all select table_name, 'table' from duckdb_tables() where {where}\n"
+            f"union all select view_name, 'view' from duckdb_views() where {where} and not internal"
+        ).rows
+        if not rows:
+            raise MissingRelationError(f"schema {database}.{schema} does not exist")
+        return [Relation(database, schema, name, kind=RelationKind(kind)) for name, kind in rows if name]
+
+    def columns(self, relation: Relation) -> list[Column]:
+        # A failed `describe` would abort the open transaction, so there the catalog is asked first.
+        if self.in_transaction and relation.schema and not self.find(relation):
+            raise MissingRelationError(f"{relation} does not exist")
+        return self.describe(f"select * from {self.dialect.render(relation)}")
+
+    def describe(self, sql: str) -> list[Column]:
+        return [Column(row[0], row[1]) for row in self.execute(f"describe {sql}").rows]
+
+    def cancel(self) -> None:
+        self.driver.interrupt()
+
+    def close(self) -> None:
+        with self.driver_errors():
+            self.driver.close()
+        super().close()
+
+
+class _ArrowStream:
+    """Shows DuckDB only Arrow's C interface; given a pyarrow object, it imports pyarrow.dataset and pandas."""
+
+    def __init__(self, batch: Any) -> None:
+        self._batch = batch
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._batch.__arrow_c_stream__(requested_schema)
+
+
+def _database_setup(profile: DuckDBProfile) -> Iterator[str]:
+    quote, literal = DIALECT.quote, DIALECT.literal
+    for listed in profile.extensions:
+        extension = Extension(listed) if isinstance(listed, str) else listed
+        repository = extension.repo or ""
+        origin = f" from {repository if repository.isidentifier() else literal(repository)}" if repository else ""
+        yield f"install {literal(extension.name)}{origin}"
+        yield f"load {literal(extension.name)}"
+    for number, secret in enumerate(profile.stored_secrets):
+        options = {key: value for key, value in secret.items() if key not in ("name", "persistent")}
+        name = quote(secret.get("name") or f"profile_secret_{number}")
+        kind = "persistent secret" if secret.get("persistent") else "secret"
+        yield f"create {kind} if not exists {name} ({_options(options)})"
+    for item in profile.attach:
+        options = {"type": item.type, "secret": item.secret, "read_only": item.read_only or None, **item.options}
+        alias, listed_options = f" as {quote(item.alias)}" if item.alias else "", _options(options)
+        yield f"attach if not exists {literal(item.path)}{alias}" + (f" ({listed_options})" if listed_options else "")
+
+
+def _session_setup(profile: DuckDBProfile) -> list[str]:
+    return [f"set {DIALECT.quote(key)} = {_value(value)}" for key, value in profile.settings.items()]
+
+
+def _options(options: Mapping[str, Any]) -> str:
+    return ", ".join(f"{DIALECT.quote(key)} {_value(value)}" for key, value in options.items() if value is not None)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "map {" + ", ".join(f"{_value(key)}: {_value(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(_value, value))}]" if isinstance(value, list) else DIALECT.literal(value)

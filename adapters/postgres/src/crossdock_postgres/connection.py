@@ -1,0 +1,197 @@
+import io
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from crossdock.adapter import (
+    Column,
+    DatabaseError,
+    MissingRelationError,
+    Relation,
+    RelationKind,
+    Rows,
+    SqlAlchemyConnection,
+    TransientError,
+)
+from crossdock_postgres.dialect import DIALECT
+from crossdock_postgres.profile import PostgresProfile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+KINDS = {
+    "r": RelationKind.TABLE,
+    "p": RelationKind.TABLE,
+    "f": RelationKind.EXTERNAL,
+    "v": RelationKind.VIEW,
+    "m": RelationKind.MATERIALIZED_VIEW,
+}
+_MISSING_CODES = ("42P01", "3F000")
+# Connection faults, serialization failure, deadlock, lock timeout, too many connections, shutdown.
+_TRANSIENT_CODES = ("08", "40001", "40P01", "55P03", "53300", "57P0")
+
+
+class PostgresConnection(SqlAlchemyConnection):
+    def __init__(self, profile: PostgresProfile) -> None:
+        self._profile = profile
+        names = "host port user password connect_timeout keepalives_idle application_name"
+        names += " sslmode sslcert sslkey sslpassword sslrootcert"
+        arguments = {name: value for name in names.split() if (value := getattr(profile, name))}
+        arguments |= {"dbname": profile.database, "prepare_threshold": None, "client_encoding": "utf8"}
+        for attempts_left in reversed(range(profile.retries + 1)):
+            try:
+                super().__init__(
+                    DIALECT,
+                    "postgresql+psycopg://",
+                    connect_args=arguments,
+                    isolation_level="AUTOCOMMIT",
+                    use_native_hstore=False,
+                )
+                break
+            except TransientError:
+                if not attempts_left:
+                    raise
+                time.sleep(1)
+        self._configure()
+
+    def _configure(self) -> None:
+        profile = self._profile
+        if profile.role:
+            self.execute(f"set role {DIALECT.quote(DIALECT.column_name(profile.role))}")
+        if profile.search_path:
+            self.execute(f"select set_config('search_path', {DIALECT.literal(profile.search_path)}, false)")
+        # Without this, the query of a killed run goes on to its end. Old and Windows servers lack it.
+        with suppress(DatabaseError):
+            self.execute("set client_connection_check_interval = 1000")
+
+    def reset(self) -> None:
+        if self.driver.info.transaction_status.name != "IDLE":
+            self.execute("commit")
+        self.execute("reset role; reset all; discard temp")
+        self._configure()
+
+    def send(self, sql: str) -> Rows:
+        with self.driver.cursor() as cursor:
+            cursor.execute(sql)
+            while cursor.nextset():
+                pass
+            affected = cursor.rowcount if cursor.rowcount >= 0 else None
+            description = cursor.description
+            if description is None:
+                return Rows(affected=affected)
+            return Rows([column.name for column in description], cursor.fetchall(), affected)
+
+    def classify(self, error: Exception) -> DatabaseError:
+        import psycopg
+
+        code = getattr(error, "sqlstate", None) or ""
+        message = str(error).strip()
+        lost = isinstance(error, psycopg.OperationalError) and not code and "authentication" not in message
+        kind = DatabaseError
+        if code in _MISSING_CODES:
+            kind = MissingRelationError
+        elif lost or code.startswith(_TRANSIENT_CODES):
+            kind = TransientError
+        classified = kind(message)
+        classified.code = code
+        return classified
+
+    def commit(self) -> None:
+        if self.driver.info.transaction_status.name == "INERROR":
+            raise DatabaseError("an earlier statement failed, so the transaction was rolled back")
+        super().commit()
+
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
+        self.execute(f"select pg_advisory_lock({DIALECT.lock_key(relation)})")
+        try:
+            yield
+        finally:
+            # A lost connection has released it already.
+            with suppress(TransientError):
+                self.execute(f"select pg_advisory_unlock({DIALECT.lock_key(relation)})")
+
+    def fetch_batches(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
+        # Only a named cursor leaves the rest of the rows on the server.
+        with self.transaction(), self.driver.cursor("crossdock_stream", binary=False) as cursor:
+            cursor.execute(sql)
+            while rows := cursor.fetchmany(self.batch_rows):
+                yield rows
+
+    def to_arrow(self, values: Sequence[Any], arrow_type: "pa.DataType") -> "pa.Array[Any]":
+        plain = [json.dumps(value, default=str) if isinstance(value, dict | list) else value for value in values]
+        return super().to_arrow(plain, arrow_type)
+
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
+        import pyarrow as pa
+        from pyarrow import csv
+
+        def as_copy_input(column: "pa.Array[Any]") -> "pa.Array[Any]":
+            if not (pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)):
+                return column
+            return pa.array(
+                [None if value is None else "\\x" + value.hex() for value in column.to_pylist()], pa.string()
+            )
+
+        names = data.schema.names
+        statement = f"copy {DIALECT.render(table)} ({DIALECT.column_list(names)}) from stdin (format csv)"
+        with (
+            self.driver_errors(),
+            self.driver.cursor() as cursor,
+            cursor.copy(self.before_statement(statement)) as copy,
+        ):
+            for batch in data:
+                # Arrow quotes all text and leaves NULL bare, which is just how COPY tells them apart.
+                buffer = io.BytesIO()
+                rows = pa.record_batch([as_copy_input(column) for column in batch.columns], names=names)
+                csv.write_csv(rows, buffer, csv.WriteOptions(include_header=False))
+                copy.write(buffer.getbuffer())
+
+    def _require_own(self, database: str | None) -> None:
+        if database and database != self._profile.database:
+            raise DatabaseError(
+                f"a connection to database '{self._profile.database}' cannot reach database '{database}'"
+            )
+
+    def list_schemas(self, database: str | None) -> list[str]:
+        self._require_own(database)
+        return [row[0] for row in self.execute("select nspname from pg_namespace").rows]
+
+    def list_relations(self, database: str | None, schema: str | None, name: str | None = None) -> list[Relation]:
+        self._require_own(database)
+        only = f"and c.relname = {DIALECT.literal(name)}" if name else ""
+        rows = self.execute(
+            "select c.relname, c.relkind from pg_namespace n left join pg_class c on c.relnamespace = n.oid "
+            f"and c.relkind in ('r', 'p', 'f', 'v', 'm') {only} "
+            f"where n.nspname = {DIALECT.literal(schema) if schema else 'current_schema()'}"
+        ).rows
+        if not rows:
+            raise MissingRelationError(f"schema {schema} does not exist")
+        return [Relation(database, schema, found, kind=KINDS[kind]) for found, kind in rows if found]
+
+    def find(self, relation: Relation) -> Relation | None:
+        stored = DIALECT.stored(relation)
+        return next(iter(self.list_relations(stored.database, stored.schema, stored.name)), None)
+
+    def columns(self, relation: Relation) -> list[Column]:
+        rows = self.execute(
+            "select attname, format_type(atttypid, atttypmod) from pg_attribute "
+            f"where attrelid = to_regclass({DIALECT.literal(DIALECT.render(relation))}) "
+            "and attnum > 0 and not attisdropped order by attnum"
+        ).rows
+        if not rows:
+            raise MissingRelationError(f"{relation} does not exist")
+        return [Column(name, type_name) for name, type_name in rows]
+
+    def describe(self, sql: str) -> list[Column]:
+        with self.driver_errors(), self.driver.cursor() as cursor:
+            result = cursor.execute(self.before_statement(f"select * from (\n{sql}\n) q limit 0")).pgresult
+            fields = [(result.fname(at).decode(), result.ftype(at), result.fmod(at)) for at in range(result.nfields)]
+        spelled = ", ".join(f"format_type({oid}, {modifier})" for _, oid, modifier in fields)
+        types = self.execute(f"select {spelled}").rows[0]
+        return [Column(field[0], type_name) for field, type_name in zip(fields, types, strict=True)]
+
+    def cancel(self) -> None:
+        self.driver.cancel_safe(timeout=5)

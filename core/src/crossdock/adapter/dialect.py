@@ -1,0 +1,222 @@
+"""A warehouse's SQL, as pure functions. The defaults are standard SQL; override what differs."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from crossdock.adapter import types
+from crossdock.adapter.capabilities import Capabilities, Feature, NameCase, NameParts
+from crossdock.errors import ProjectError, UnsupportedError
+from crossdock.project.relation import Column, Relation, RelationKind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A node's settings. A dialect reads the keys that it knows, and ignores other warehouses' keys.
+Config = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Merge:
+    """Upsert the rows of `source` into `target`. Conditions use the two aliases."""
+
+    target: Relation
+    source: Relation
+    target_alias: str
+    source_alias: str
+    on: str
+    update: Sequence[str]
+    insert: Sequence[str]
+    update_if: str | None = None
+    insert_if: str | None = None
+
+
+class Dialect:
+    display_name: ClassVar[str]
+    capabilities: Capabilities = Capabilities()
+    sqlglot_name: ClassVar[str | None] = None
+    quote_character: ClassVar[str] = '"'
+    # Whether a project's names are quoted when it does not say.
+    quotes_by_default: ClassVar[bool] = True
+    backslash_escapes: ClassVar[bool] = False
+    # The portable types whose spelling here is not the standard one.
+    type_names: ClassVar[Mapping[str, str]] = {}
+    # What this warehouse calls types that templates name loosely.
+    type_aliases: ClassVar[Mapping[str, str]] = {"string": "TEXT"}
+    # Read as UTC if it has no zone.
+    current_timestamp: ClassVar[str] = "current_timestamp"
+    begin: ClassVar[str] = "begin"
+    default_incremental_strategy: ClassVar[str] = "delete+insert"
+
+    # Capabilities
+
+    def features(self, config: Config) -> frozenset[Feature]:
+        """Override this where a table's own settings, such as its file format, change what works."""
+        return self.capabilities.features
+
+    def lacks(self, feature: Feature, fix: str | None = None) -> UnsupportedError:
+        return UnsupportedError(f"{self.display_name} has no {feature}", fix=fix)
+
+    def require(self, feature: Feature, config: Config, fix: str | None = None) -> None:
+        if feature not in self.features(config):
+            raise self.lacks(feature, fix)
+
+    # Names
+
+    def quote(self, name: str) -> str:
+        mark = self.quote_character
+        return mark + name.replace(mark, mark * 2) + mark
+
+    def fold(self, name: str) -> str:
+        """The name that the warehouse stores when this one is written with no quotes added."""
+        mark = self.quote_character
+        if len(name) > 2 and name[0] == name[-1] == mark:
+            return name[1:-1].replace(mark * 2, mark)
+        case = self.capabilities.name_case
+        if case is NameCase.FOLDS_UPPER:
+            return name.upper()
+        return name.lower() if case is NameCase.FOLDS_LOWER else name
+
+    def column_name(self, name: str) -> str:
+        """The stored name for a column that is declared in a file: a plain word folds as SQL would."""
+        return self.fold(name) if name.isascii() and name.isidentifier() else name
+
+    def stored(self, relation: Relation) -> Relation:
+        """The same relation, spelled as the warehouse's catalog spells it."""
+        if all(relation.quoted):
+            return relation
+        database, schema, name = (
+            part if quoted or not part else self.fold(part)
+            for part, quoted in zip((relation.database, relation.schema, relation.name), relation.quoted, strict=True)
+        )
+        return Relation(database, schema, name or "", kind=relation.kind)
+
+    def key(self, relation: Relation) -> tuple[str, str, str]:
+        """Equal for two relations exactly when they are the same object."""
+        stored = self.stored(relation)
+        has_database = self.capabilities.name_parts is not NameParts.SCHEMA_NAME
+        database, schema = (stored.database or "") if has_database else "", stored.schema or ""
+        if self.capabilities.name_case is NameCase.IGNORED:
+            return database.lower(), schema.lower(), stored.name.lower()
+        return database, schema, stored.name
+
+    def render(self, relation: Relation) -> str:
+        has_database = self.capabilities.name_parts is not NameParts.SCHEMA_NAME
+        parts = (relation.database if has_database else None, relation.schema, relation.name)
+        return ".".join(
+            [self.quote(part) if quoted else part for part, quoted in zip(parts, relation.quoted, strict=True) if part]
+        )
+
+    def external_source(self, relation: Relation, config: Config) -> str | None:
+        """What to select from, for a source whose settings say that it is not a table."""
+        return None
+
+    def column_list(self, names: Iterable[str], alias: str | None = None) -> str:
+        return ", ".join(f"{alias}.{self.quote(name)}" if alias else self.quote(name) for name in names)
+
+    def check_name(self, name: str) -> None:
+        """Refuse a name that the warehouse would reject or, worse, cut short."""
+        limit, pattern = self.capabilities.max_name_length, self.capabilities.name_pattern
+        if limit and len(name.encode()) > limit:
+            raise ProjectError(
+                f"the name '{name}' is longer than the {limit} bytes that {self.display_name} allows",
+                fix="Give it a shorter name or alias.",
+            )
+        if pattern and not re.fullmatch(pattern, name):
+            raise ProjectError(
+                f"the name '{name}' has a character that {self.display_name} does not allow",
+                fix="Give it another name or alias.",
+            )
+
+    # Types and values
+
+    @cached_property
+    def types(self) -> Mapping[str, str]:
+        return {**types.STANDARD_TYPES, **self.type_names}
+
+    def portable_type(self, name: str) -> str | None:
+        return types.portable_name(name, self.types)
+
+    def arrow_type(self, name: str) -> "pa.DataType":
+        return types.to_arrow(self.portable_type(name), *types.split_type(name)[1:])
+
+    def type_for(self, arrow_type: "pa.DataType") -> str:
+        return types.from_arrow(arrow_type, self.types)
+
+    def cast(self, expression: str, type_name: str) -> str:
+        return f"cast({expression} as {type_name})"
+
+    def string_literal(self, text: str) -> str:
+        if not self.backslash_escapes:
+            return "'" + text.replace("'", "''") + "'"
+        escapes = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r"}
+        return "'" + text.translate(str.maketrans(escapes)) + "'"
+
+    def literal(self, value: str | float | Decimal | date | None) -> str:
+        if value is None:
+            return "null"
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, str):
+            return self.string_literal(value)
+        if isinstance(value, datetime):
+            text = (value.astimezone(UTC) if value.tzinfo else value).isoformat(" ")
+            return self.cast(f"'{text}'", self.types["timestamptz" if value.tzinfo else "timestamp"])
+        if isinstance(value, date):
+            return self.cast(f"'{value.isoformat()}'", self.types["date"])
+        if isinstance(value, float) and not math.isfinite(value):
+            return self.cast(f"'{value}'", self.types["double"])
+        return format(value, "f") if isinstance(value, Decimal) else repr(value)
+
+    def md5(self, text_expression: str) -> str:
+        """Lower-case hexadecimal."""
+        return f"md5({text_expression})"
+
+    # Statements
+
+    def create_schema(self, relation: Relation) -> str | None:
+        """For the schema that holds `relation`. None where schemas need no creating."""
+        return f"create schema if not exists {self.render(relation.renamed(''))}"
+
+    def drop_schema(self, relation: Relation) -> str | None:
+        return f"drop schema if exists {self.render(relation.renamed(''))} cascade"
+
+    def kind_keyword(self, relation: Relation) -> str:
+        keywords = {RelationKind.VIEW: "view", RelationKind.MATERIALIZED_VIEW: "materialized view"}
+        return keywords.get(relation.kind or RelationKind.TABLE, "table")
+
+    def create_clause(self, relation: Relation, config: Config, replace: bool) -> str:
+        """The start of a `create` statement, up to and including the name."""
+        return f"create {'or replace ' if replace else ''}{self.kind_keyword(relation)} {self.render(relation)}"
+
+    def options_clause(self, relation: Relation, config: Config) -> str:
+        """Partitioning, clustering and the like, which follow the name and the column list."""
+        return ""
+
+    def create_as(self, relation: Relation, sql: str, config: Config, replace: bool = False) -> str:
+        """Make a relation of `relation.kind` from a query."""
+        head = f"{self.create_clause(relation, config, replace)} {self.options_clause(relation, config)}"
+        # The query ends on a line of its own, in case its last line is a comment.
+        return f"{head.rstrip()} as (\n{sql}\n)"
+
+    def create_table(
+        self, table: Relation, columns: Sequence[Column], config: Config, constraints: Sequence[str] = ()
+    ) -> str:
+        body = ", ".join([*(f"{self.quote(column.name)} {column.type}" for column in columns), *constraints])
+        return f"{self.create_clause(table, config, False)} ({body}) {self.options_clause(table, config)}".rstrip()
+
+    def drop(self, relation: Relation) -> str:
+        return f"drop {self.kind_keyword(relation)} if exists {self.render(relation)}"
+
+    def rename(self, relation: Relation, to: Relation) -> str:
+        """`to` is in the same schema."""
+        name = self.quote(to.name) if to.quoted[2] else to.name
+        return f"alter {self.kind_keyword(relation)} {self.render(relation)} rename to {name}"
+
+    def insert(self, table: Relation, columns: Sequence[str], sql: str) -> str:
+        return f"insert into {self.render(table)} ({self.column_list(columns)})\n{sql}"

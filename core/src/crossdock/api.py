@@ -1,0 +1,320 @@
+"""The Python interface. The command line is a thin layer over it.
+
+report = Workspace("docs/examples/shop").build("+orders")
+"""
+
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from crossdock.adapter import Rows
+from crossdock.errors import CrossdockError, ProjectError
+from crossdock.plugins import Plugins
+from crossdock.project.files import write_atomically
+from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
+from crossdock.project.selection import (
+    EVERYTHING,
+    Combination,
+    IndirectSelection,
+    Selection,
+    parse_kind,
+    parse_selector,
+)
+from crossdock.project.sql_text import limited, without_terminator
+from crossdock.project.status import Status
+from crossdock.run.building import Builder, compile_nodes
+from crossdock.run.checking import check_freshness
+from crossdock.run.events import Event, Message
+from crossdock.run.format import Host, Invocation, Project, ProjectFormat, Settings
+from crossdock.run.results import Report, Result
+from crossdock.run.secrets import Secrets
+from crossdock.run.session import Session
+from crossdock.run.state import Run
+from crossdock.run.target import Target
+
+__all__ = ["CrossdockError", "Node", "NodeKind", "Preview", "Report", "Result", "Rows", "Status", "Workspace", "init"]
+
+Selectors = str | Sequence[str]
+PathLike = str | os.PathLike[str]
+
+_COMPILED_KINDS = TEST_KINDS | {NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.ANALYSIS}
+
+
+class Choice(TypedDict, total=False):
+    """What narrows a selection."""
+
+    exclude: Selectors
+    resource_types: Sequence[str]
+    exclude_resource_types: Sequence[str]
+    indirect_selection: str
+
+
+class RunOptions(Choice, total=False):
+    full_refresh: bool
+    fail_fast: bool
+
+
+@dataclass(frozen=True)
+class Preview:
+    node: Node
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+class Workspace:
+    """A project and one of its targets.
+
+    Each call reads the project as it is now. A call that cannot start raises `CrossdockError`; one that
+    ran returns a `Report`. Connections close after each call, or at the end of a `with` block.
+    """
+
+    def __init__(
+        self,
+        project_dir: PathLike | None = None,
+        *,
+        profiles_dir: PathLike | None = None,
+        profile: str | None = None,
+        target: str | None = None,
+        target_path: PathLike | None = None,
+        vars: Mapping[str, Any] | None = None,
+        env: Mapping[str, str] | None = None,
+        threads: int | None = None,
+        state: PathLike | None = None,
+        warn_error: bool = False,
+        use_cache: bool = True,
+        log_statements: bool = False,
+        plugins: Plugins | Iterable[object] = (),
+        on_event: Callable[[Event], None] | None = None,
+    ) -> None:
+        self.plugins = plugins if isinstance(plugins, Plugins) else Plugins(plugins)
+        self.format, root = _find_project(self.plugins, project_dir)
+        self.settings = Settings(
+            project_dir=root,
+            profiles_dir=Path(profiles_dir).absolute() if profiles_dir else None,
+            profile=profile,
+            target=target,
+            target_path=Path(target_path) if target_path else None,
+            vars=vars or {},
+            env=os.environ if env is None else env,
+            threads=threads,
+            state=Path(state) if state else None,
+            warn_error=warn_error,
+            use_cache=use_cache,
+            log_statements=log_statements,
+        )
+        self._host = Host(settings=self.settings, secrets=Secrets(), adapter=self.plugins.adapter, emit=self._emit)
+        self._on_event = on_event
+        self._event_lock = threading.RLock()
+        self._sessions: dict[str, Session] = {}
+        self._holders = 0
+
+    def __enter__(self) -> Self:
+        self._holders += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._holders -= 1
+        while self._sessions and not self._holders:
+            self._sessions.popitem()[1].close()
+
+    def parse(self) -> Project:
+        invocation = Invocation(command="parse")
+        with self._guarded():
+            project = self.format.load(self._host, invocation)
+            project.write_artifacts(None, invocation)
+            return project
+
+    def ls(self, select: Selectors = (), **choice: Unpack[Choice]) -> list[Node]:
+        return self.listing(select, **choice)[1]
+
+    def listing(self, select: Selectors = (), **choice: Unpack[Choice]) -> tuple[Project, list[Node]]:
+        """The selected nodes, with the project that can describe them."""
+        hidden = {NodeKind.OPERATION} | (set() if choice.get("resource_types") else {NodeKind.ANALYSIS})
+        with self._command("list", select, choice, lambda node: node.kind not in hidden) as run:
+            run.project.write_artifacts(None, run.invocation)
+            return run.project, list(run.selected)
+
+    def compile(self, select: Selectors = (), *, inline: str | None = None, **options: Unpack[RunOptions]) -> Report:
+        """Each result's `sql` is the compiled query. Connects only if a template queries the warehouse."""
+        with self._command("compile", select, options, lambda node: node.kind in _COMPILED_KINDS, inline) as run:
+            return compile_nodes(run)
+
+    def build(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
+        return self._build("build", DATA_KINDS | TEST_KINDS, select, options)
+
+    def run(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
+        return self._build("run", {NodeKind.MODEL}, select, options)
+
+    def seed(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
+        return self._build("seed", {NodeKind.SEED}, select, options)
+
+    def test(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
+        return self._build("test", TEST_KINDS, select, options)
+
+    def freshness(
+        self, select: Selectors = (), *, output: PathLike | None = None, **options: Unpack[RunOptions]
+    ) -> Report:
+        flags = {**options, "output": output and Path(output).absolute()}
+        with self._command("freshness", select, flags, lambda node: node.freshness is not None) as run:
+            return check_freshness(run)
+
+    def show(
+        self, select: Selectors = (), *, inline: str | None = None, limit: int | None = 5, **options: Unpack[RunOptions]
+    ) -> list[Preview]:
+        """Run each selected query without building it. A source or seed shows its table."""
+        if not select and inline is None:
+            raise ProjectError("show needs a selection or an inline query")
+        shown = (_COMPILED_KINDS | {NodeKind.SEED, NodeKind.SOURCE}) - {NodeKind.UNIT_TEST}
+        flags = {"indirect_selection": IndirectSelection.EMPTY, **options}
+        with self._command("show", select, flags, lambda node: node.kind in shown, inline) as run:
+            return [run.interruptibly(partial(_preview, run, node, limit)) for node in run.selected]
+
+    def query(self, sql: str) -> Rows:
+        """Send a statement to the target exactly as it is written."""
+        with self._guarded():
+            return self._open(self.targets())[DEFAULT_CONNECTION].connection().execute(sql)
+
+    def targets(self) -> Mapping[str, Target]:
+        with self._guarded():
+            return self.format.load_targets(self._host)
+
+    def visible_settings(self, target: Target) -> dict[str, Any]:
+        """The settings of a target that are set and are safe to print."""
+        settings = {key: value for key, value in target.public_settings().items() if key not in target.profile.aliases}
+        return {key: self._host.secrets.scrub(str(value)) for key, value in settings.items() if value}
+
+    def clean(self) -> list[Path]:
+        """Delete generated files. Gives the paths that were there."""
+        with self._guarded():
+            present = [path for path in self.format.disposable_paths(self._host) if os.path.lexists(path)]
+            for path in present:
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+            return present
+
+    def _build(self, command: str, kinds: Iterable[NodeKind], select: Selectors, options: RunOptions) -> Report:
+        wanted = set(kinds)
+        with self._command(
+            command, select, options, lambda node: node.kind in wanted and bool(node.materialization)
+        ) as run:
+            return Builder(run, self.plugins.materializations()).build()
+
+    @contextmanager
+    def _command(
+        self,
+        command: str,
+        select: Selectors,
+        options: Mapping[str, Any],
+        applies: Callable[[Node], bool],
+        inline: str | None = None,
+    ) -> Iterator[Run]:
+        flags = {**options, "select": _as_list(select), "exclude": _as_list(options.get("exclude", ()))}
+        invocation = Invocation(command=command, **flags)
+        with self._guarded():
+            project = self.format.load(self._host, invocation)
+            if inline is None:
+                nodes = [node for node in self._select(project, invocation) if applies(node)]
+                if not nodes:
+                    self._host.warn(f"Nothing to do: no selected node applies to '{command}'.")
+            else:
+                nodes = [project.inline_node(inline)]
+            sessions = self._open(project.targets)
+            yield Run(project=project, host=self._host, invocation=invocation, sessions=sessions, selected=nodes)
+
+    def _select(self, project: Project, invocation: Invocation) -> list[Node]:
+        indirect = IndirectSelection(invocation.indirect_selection)
+        selection = Selection(project.graph, project.selection_methods(), indirect)
+        included = parse_selector(invocation.select) if invocation.select else EVERYTHING
+        chosen = selection.evaluate(Combination("difference", [included, parse_selector(invocation.exclude)]))
+        for criterion in selection.unmatched:
+            self._host.warn(project.explain_unmatched(criterion))
+        kinds = set(map(parse_kind, invocation.resource_types)) or set(NodeKind)
+        kinds -= set(map(parse_kind, invocation.exclude_resource_types))
+        return [project.nodes[node_id] for node_id in sorted(chosen) if project.nodes[node_id].kind in kinds]
+
+    def _open(self, targets: Mapping[str, Target]) -> Mapping[str, Session]:
+        for name, target in targets.items():
+            held = self._sessions.get(name)
+            if held and held.target == target:
+                held.catalog.clear()
+                continue
+            if held:
+                held.close()
+            self._sessions[name] = Session(target)
+        return self._sessions
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Close connections afterwards, and let no secret out in an error or in its chained causes."""
+        scrub = self._host.secrets.scrub
+        try:
+            with self:
+                yield
+        except CrossdockError as error:
+            error.cause, error.fix = scrub(error.cause), error.fix and scrub(error.fix)
+            error.args = (error.cause,)
+            raise error from None
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise CrossdockError(error.strerror or scrub(str(error)), file=error.filename) from None
+
+    def _emit(self, event: Event) -> None:
+        if isinstance(event, Message):
+            event = replace(event, text=self._host.secrets.scrub(event.text))
+            if event.level == "warn" and self.settings.warn_error:
+                raise ProjectError(event.text, fix="This warning is an error because of --warn-error.")
+        with self._event_lock:
+            self.plugins.emit(event)
+            if self._on_event:
+                self._on_event(event)
+
+
+def init(
+    folder: PathLike, *, adapter: str = "duckdb", format: str = "dbt", plugins: Plugins | None = None
+) -> list[Path]:
+    """Write a new project, named after its folder. Nothing that exists is overwritten."""
+    plugins = plugins or Plugins()
+    root = Path(folder)
+    files = plugins.formats()[format].scaffold(root.absolute().name, plugins.adapter(adapter))
+    for name in files:
+        if (root / name).exists():
+            raise ProjectError("already exists", file=str(root / name), fix="Choose another name for the project.")
+    for name, text in files.items():
+        write_atomically(root / name, text.encode())
+    return [root / name for name in files]
+
+
+def _find_project(plugins: Plugins, folder: PathLike | None) -> tuple[ProjectFormat, Path]:
+    """With no folder given, look in the current one and then upwards."""
+    formats = plugins.formats().values()
+    start = Path(folder or ".").resolve()
+    for candidate in [start] if folder else [start, *start.parents]:
+        for project_format in formats:
+            if (candidate / project_format.marker).is_file():
+                return project_format, candidate
+    raise ProjectError(
+        f"there is no {' or '.join(project_format.marker for project_format in formats)} in {start}",
+        fix="Run this inside a project, or pass --project-dir. `crossdock init NAME` makes a new one.",
+    )
+
+
+def _preview(run: Run, node: Node, limit: int | None) -> Preview:
+    with run.working_on(node):
+        if node.kind in (NodeKind.SEED, NodeKind.SOURCE):
+            sql = f"select * from {run.project.reference(node, run)}"
+        else:
+            sql = run.project.compile(node, run).sql or ""
+        connection = run.connection(node)
+        query = without_terminator(run.rewrite(sql, node), connection.dialect.backslash_escapes)
+        found = connection.execute(query if limit is None or limit < 0 else limited(query, limit))
+        return Preview(node, found.columns, found.rows)
+
+
+def _as_list(selectors: Selectors) -> list[str]:
+    return [selectors] if isinstance(selectors, str) else list(selectors)

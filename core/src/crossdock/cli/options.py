@@ -1,0 +1,141 @@
+"""The flags that commands share, with dbt's names and environment variables. Command plugins use them too."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from crossdock.api import Workspace
+from crossdock.cli.terminal import Terminal
+from crossdock.errors import ProjectError
+from crossdock.plugins import Plugins
+from crossdock.project.files import parse_yaml
+from crossdock.project.selection import IndirectSelection
+
+F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
+
+
+class ManyValuesCommand(click.Command):
+    """Lets a repeatable flag take several words, as in `-s a b`, by repeating the flag before click parses."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        spelled_out: list[str] = []
+        flag = None
+        for word in args:
+            if word.startswith("-"):
+                flag = word.partition("=")[0] if word.partition("=")[0] in repeatable else None
+            elif flag and spelled_out[-1] != flag:
+                spelled_out.append(flag)
+            spelled_out.append(word)
+        return super().parse_args(ctx, spelled_out)
+
+
+def option(*names: str, **settings: Any) -> Decorator:
+    """A flag that can also be set with its `DBT_` variable."""
+    flag = next(name for name in names if name.startswith("--")).partition("/")[0]
+    variable = flag.removeprefix("--").upper().replace("-", "_")
+    return click.option(*names, envvar=[f"DBT_ENGINE_{variable}", f"DBT_{variable}"], **settings)
+
+
+def with_options(*options: Decorator) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(options):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def yaml_mapping(ctx: click.Context, param: click.Parameter, text: str | None) -> dict[str, Any]:
+    try:
+        value = parse_yaml(text or "{}")
+    except ProjectError as error:
+        raise click.BadParameter(error.cause) from None
+    if not isinstance(value, dict):
+        raise click.BadParameter("write it as YAML, such as '{key: value}', with a space after each colon")
+    return value
+
+
+# These may also come before the command's name.
+GLOBAL_OPTIONS = (
+    option("--warn-error/--no-warn-error", help="Treat warnings as errors."),
+    option("--fail-fast/--no-fail-fast", "-x", help="Stop at the first failure, and cancel what is running."),
+    option("--quiet/--no-quiet", "-q", help="Print only failures and what was asked for."),
+    option("--debug/--no-debug", "-d", help="Also print every statement."),
+    option("--use-colors/--no-use-colors", default=True, help="Colour the output on a terminal."),
+    option("--partial-parse/--no-partial-parse", default=True, help="Use the parse cache."),
+)
+PROJECT_OPTIONS = (
+    option("--project-dir", metavar="DIR", help="The project's folder. Default: here, or the nearest above."),
+    option("--profiles-dir", metavar="DIR", help="Where profiles.yml is. Default: here, ~/.dbt, then the project."),
+    option("--profile", help="Use this profile, not the one that the project names."),
+    option("--target", "-t", help="Use this target of the profile."),
+    option("--target-path", metavar="DIR", help="Where artifacts go, from the project's folder."),
+    option("--vars", metavar="YAML", callback=yaml_mapping, help="Values for var(), such as '{key: value}'."),
+    option("--threads", type=click.IntRange(1), help="How many nodes run at once."),
+    option("--state", metavar="DIR", help="Artifacts of an earlier run, for selectors that compare."),
+    *GLOBAL_OPTIONS,
+)
+SELECTION_OPTIONS = (
+    click.option(
+        "--select", "-s", "--models", "-m", multiple=True, metavar="SELECTOR...", help="The nodes to include."
+    ),
+    click.option("--exclude", multiple=True, metavar="SELECTOR...", help="The nodes to leave out."),
+    option("--resource-types", "--resource-type", multiple=True, metavar="TYPE...", help="Only these kinds of node."),
+    option(
+        "--exclude-resource-types", "--exclude-resource-type", multiple=True, metavar="TYPE...", help="Not these kinds."
+    ),
+    option(
+        "--indirect-selection",
+        type=click.Choice([mode.value for mode in IndirectSelection]),
+        help="Which tests come along with the selected nodes. Default: eager.",
+    ),
+)
+FULL_REFRESH = option("--full-refresh", "-f", is_flag=True, help="Rebuild incremental models from nothing.")
+
+
+@contextmanager
+def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: bool = True) -> Iterator[Workspace]:
+    """Take the project's flags out of `flags`, and open it with a terminal listening.
+
+    What is left in `flags` are the keyword arguments of the `Workspace` method, without the unset ones.
+    """
+    ctx = click.get_current_context()
+    root = ctx.find_root()
+    for name, value in root.params.items():
+        if root.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            flags[name] = value
+    terminal = Terminal(
+        quiet=flags.pop("quiet"),
+        debug=flags["debug"],
+        colour=flags.pop("use_colors"),
+        to_stderr=data_on_stdout,
+        progress=progress,
+    )
+    plugins = ctx.ensure_object(Plugins)
+    plugins.add(terminal)
+    named = ("profiles_dir", "profile", "target", "target_path", "vars", "threads", "state", "warn_error")
+    workspace = Workspace(
+        flags.pop("project_dir"),
+        use_cache=flags.pop("partial_parse"),
+        log_statements=flags.pop("debug"),
+        plugins=plugins,
+        **{name: flags.pop(name) for name in named},
+    )
+    for name in [name for name, value in flags.items() if value is None or value is False]:
+        del flags[name]
+    try:
+        yield workspace
+    finally:
+        terminal.close()
+
+
+def command(name: str, *options: Decorator, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
+    """Declare a command that works on a project."""
+    return lambda function: click.command(name, cls=ManyValuesCommand, **settings)(
+        with_options(*options, *PROJECT_OPTIONS)(function)
+    )

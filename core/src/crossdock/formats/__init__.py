@@ -1,0 +1,1 @@
+"""The bundled project formats. Each is a plugin like any other."""

@@ -1,0 +1,44 @@
+"""What all artifacts share: their metadata, and how they are written and read back."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from crossdock.errors import ProjectError
+from crossdock.formats.dbt.context.base import DBT_VERSION
+from crossdock.formats.dbt.setup import Setup
+from crossdock.project.files import read_bytes, write_atomically
+from crossdock.run.results import now
+
+_CUSTOM_ENV = "DBT_ENV_CUSTOM_ENV_"
+
+
+def metadata(setup: Setup, schema: str) -> dict[str, Any]:
+    env = setup.host.settings.env
+    return {
+        "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
+        "dbt_version": DBT_VERSION,
+        "generated_at": now(),
+        "invocation_id": setup.invocation_id,
+        "invocation_started_at": setup.started_at,
+        "env": {name.removeprefix(_CUSTOM_ENV): env[name] for name in env if name.startswith(_CUSTOM_ENV)},
+    }
+
+
+def write_artifact(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, msgspec.json.encode(content, enc_hook=str))
+
+
+def read_artifact(path: Path, section: str, fix: str) -> dict[str, Any]:
+    """`section` is a key that this kind of artifact must have."""
+    try:
+        content = msgspec.json.decode(read_bytes(path, str(path)), type=dict[str, Any])
+    except ProjectError as error:
+        error.fix = fix
+        raise
+    except msgspec.DecodeError as error:
+        raise ProjectError(f"is not a valid artifact: {error}", file=str(path), fix=fix) from None
+    if section not in content:
+        raise ProjectError(f"is not a valid artifact: it has no '{section}'", file=str(path), fix=fix)
+    return content

@@ -1,0 +1,1 @@
+"""What templates can see: the names of dbt's Jinja context."""

@@ -1,0 +1,136 @@
+"""The second pass over a template, with real relations and a warehouse to ask."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from crossdock.adapter import Column, Connection
+from crossdock.errors import ProjectError
+from crossdock.formats.dbt.configs import with_defaults
+from crossdock.formats.dbt.context.adapter import LiveAdapter
+from crossdock.formats.dbt.context.node import NodeScope
+from crossdock.formats.dbt.context.relation import DbtRelation, for_template
+from crossdock.formats.dbt.references import Ref
+from crossdock.project.nodes import Node, NodeKind
+from crossdock.project.sql_text import with_ctes, without_terminator
+from crossdock.run.state import Run
+from crossdock.templating import TemplateError
+
+if TYPE_CHECKING:
+    from crossdock.formats.dbt.project import DbtProject
+
+
+class _Config:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        return with_defaults(self._node)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> str:
+        return ""
+
+    set = __call__
+
+    def get(self, name: str, default: Any = None, validator: Any = None) -> Any:
+        value = self._values.get(name)
+        if validator and value is not None:
+            validator(value)
+        return default if value is None else value
+
+    def require(self, name: str, validator: Any = None) -> Any:
+        if name not in self._values:
+            raise TemplateError(f"the config '{name}' is required")
+        return self.get(name, None, validator)
+
+    def meta_get(self, name: str, default: Any = None, validator: Any = None) -> Any:
+        return self.get("meta", {}).get(name, default)
+
+    def meta_require(self, name: str, validator: Any = None) -> Any:
+        if name not in self.get("meta", {}):
+            raise TemplateError(f"the meta key '{name}' is required")
+        return self.meta_get(name)
+
+    def persist_relation_docs(self) -> bool:
+        return bool(self.get("persist_docs", {}).get("relation"))
+
+    def persist_column_docs(self) -> bool:
+        return bool(self.get("persist_docs", {}).get("columns"))
+
+
+class RunScope(NodeScope):
+    execute = True
+
+    def __init__(self, project: "DbtProject", run: Run, node: Node, ctes: dict[str, str] | None = None) -> None:
+        super().__init__(project.setup, project.macros, node)
+        self.project = project
+        self.run = run
+        self.environment = project.setup.jinja.running
+        self.config = _Config(node)
+        self.full_refresh = run.full_refresh(node)
+        # The ephemeral models that were referred to, each after those that it reads.
+        self.ctes = {} if ctes is None else ctes
+        # Set while a user's materialisation runs, whose statements share a transaction until it commits.
+        self.transaction: ExitStack | None = None
+
+    @cached_property
+    def adapter(self) -> LiveAdapter:
+        return LiveAdapter(self)
+
+    @property
+    def graph(self) -> dict[str, Any]:
+        return self.project.flat_graph
+
+    @property
+    def selected_resources(self) -> list[str]:
+        return [node.id for node in self.run.selected]
+
+    def connection(self) -> Connection:
+        return self.run.connection(self.node)
+
+    def begin(self) -> None:
+        if self.transaction and not self.connection().in_transaction:
+            self.transaction.enter_context(self.connection().ddl_transaction())
+
+    def commit(self) -> None:
+        if self.transaction:
+            self.transaction.close()
+
+    def known_columns(self, relation: DbtRelation) -> list[Column] | None:
+        """The columns of something that the warehouse's catalog does not have."""
+        return None
+
+    def compile(self) -> str:
+        sql = self.render_node()
+        return with_ctes(sql, self.ctes)
+
+    def resolve_ref(self, ref: Ref) -> Any:
+        return self.relation_of(self._declared(self.project.references.ref(ref, self.node), ref.call))
+
+    def resolve_source(self, source: str, table: str) -> Any:
+        return self.relation_of(self.project.references.source(source, table, self.node))
+
+    def _declared(self, other: Node, call: str) -> Node:
+        if other.id not in self.node.depends_on and self.node.kind is not NodeKind.OPERATION and other is not self.node:
+            raise ProjectError(
+                f"{call} was not reached when the project was parsed, so '{other.name}' may not be built yet",
+                fix=f"Add this line to the top of {self.node.file}: -- depends_on: {{{{ {call} }}}}",
+            )
+        return other
+
+    def relation_of(self, other: Node) -> DbtRelation:
+        dialect = self.setup.dialect
+        assert other.relation is not None
+        if other.kind is NodeKind.MODEL and not other.materialization:
+            name = f"__dbt__cte__{other.relation.name}"
+            if name not in self.ctes:
+                sql = self.for_node(other).render_node()
+                self.ctes[name] = without_terminator(sql, dialect.backslash_escapes)
+            return DbtRelation(dialect, identifier=name, type=DbtRelation.CTE, _quoted=(False, False, False))
+        rows = dialect.external_source(other.relation, other.config) if other.kind is NodeKind.SOURCE else None
+        return for_template(dialect, other.relation, rows)
+
+    def for_node(self, other: Node) -> "RunScope":
+        """A scope for an ephemeral model that this node inlines."""
+        return RunScope(self.project, self.run, other, self.ctes)

@@ -1,0 +1,168 @@
+"""A loaded dbt project, as the kernel runs it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import msgspec
+
+from crossdock.errors import UnsupportedError
+from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
+from crossdock.formats.dbt.artifacts.files import write_artifact
+from crossdock.formats.dbt.artifacts.manifest import graph_sections, manifest
+from crossdock.formats.dbt.artifacts.results import result_entry, run_results, source_results
+from crossdock.formats.dbt.cache import load_parsed
+from crossdock.formats.dbt.context.running import RunScope
+from crossdock.formats.dbt.macros import Macros
+from crossdock.formats.dbt.references import References
+from crossdock.formats.dbt.selectors import selection_methods
+from crossdock.formats.dbt.setup import Setup
+from crossdock.materialize import Hook, Job
+from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, Node, NodeKind
+from crossdock.project.selection import Method
+from crossdock.project.status import Status
+from crossdock.run.format import Invocation, Project
+from crossdock.run.results import Report
+from crossdock.run.state import Run
+
+
+class DbtProject(Project):
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.name = setup.name
+        self.targets = {DEFAULT_CONNECTION: setup.target}
+        self.output_dir = setup.output_dir
+        self.parsed = load_parsed(setup)
+        self.nodes = self.parsed.nodes
+        for warning in self.parsed.warnings:
+            setup.host.warn(warning)
+        if setup.invocation.command != "freshness":
+            for node in self.nodes.values():
+                if node.freshness and node.freshness.problem:
+                    setup.host.warn(f"{node.file}: {node.freshness.problem}")
+
+    @cached_property
+    def macros(self) -> Macros:
+        return Macros(self.setup, self.parsed.macros)
+
+    @cached_property
+    def references(self) -> References:
+        return References(self.name, self.nodes.values(), self.parsed.disabled)
+
+    @cached_property
+    def flat_graph(self) -> dict[str, Any]:
+        """`graph` in templates. A copy, since templates can change what they are given."""
+        return msgspec.to_builtins(graph_sections(self))  # type: ignore[no-any-return]
+
+    def check(self, node: Node) -> None:
+        if node.details.get("language") == "python":
+            raise UnsupportedError(
+                f"'{node.name}' is a Python model, which crossdock does not run", fix="Leave it out with --exclude."
+            )
+
+    def compile(self, node: Node, run: Run) -> Job:
+        if node.details.get("language") == "python":
+            return Job(sql=node.details["raw_code"])
+        scope = RunScope(self, run, node)
+        if node.kind is NodeKind.OPERATION and "on-run-end" in node.tags:
+            scope.extra |= self._end_of_run(run)
+        before, after = (
+            [
+                Hook(partial(scope.render, hook["sql"], node.file), hook["transaction"])
+                for hook in node.config.get(key, ())
+            ]
+            for key in ("pre-hook", "post-hook")
+        )
+        if header := node.config.get("sql_header"):
+            before.append(Hook(lambda: str(header)))
+        if node.kind is NodeKind.SEED:
+            return Job(file=self.setup.root.folder / node.file, before=before, after=after)
+        return Job(sql=scope.compile(), before=before, after=after)
+
+    def _end_of_run(self, run: Run) -> dict[str, Any]:
+        results = [result for result in run.results if result.node.kind is not NodeKind.OPERATION]
+        built = [
+            result.node.output
+            for result in results
+            if result.status is Status.SUCCESS and result.node.kind in DATA_KINDS
+        ]
+        places = list(dict.fromkeys((relation.database, relation.schema) for relation in built if relation))
+        return {
+            "results": [
+                result_entry(self.setup, result) | {"node": node_entry(self.setup, result.node)} for result in results
+            ],
+            "schemas": list(dict.fromkeys(schema for _, schema in places)),
+            "database_schemas": places,
+        }
+
+    def render(self, template: str, node: Node, run: Run) -> str:
+        return RunScope(self, run, node).render(template, node.file)
+
+    def reference(self, node: Node, run: Run) -> str:
+        return str(RunScope(self, run, node).relation_of(node))
+
+    def inline_node(self, template: str) -> Node:
+        return Node(
+            id=f"sql_operation.{self.name}.inline_query",
+            kind=NodeKind.OPERATION,
+            name="inline_query",
+            package=self.name,
+            file="--inline",
+            path=[self.name, "inline_query"],
+            details={"raw_code": template},
+        )
+
+    def selection_methods(self) -> Mapping[str, Method]:
+        return selection_methods(self)
+
+    def start_hooks(self) -> Sequence[Node]:
+        return self._hooks("on-run-start")
+
+    def end_hooks(self) -> Sequence[Node]:
+        return self._hooks("on-run-end")
+
+    def _hooks(self, when: str) -> list[Node]:
+        return [node for node in self.nodes.values() if node.kind is NodeKind.OPERATION and when in node.tags]
+
+    def listing_name(self, node: Node) -> str:
+        if node.kind in (NodeKind.SOURCE, NodeKind.EXPOSURE, NodeKind.UNIT_TEST):
+            return f"{node.kind}:{node.package}.{node.label}"
+        return ".".join(node.path)
+
+    def describe(self, node: Node) -> dict[str, Any]:
+        return node_entry(self.setup, node)
+
+    def compiled_path(self, node: Node) -> str:
+        """From the project's folder. A file that holds several nodes becomes a folder."""
+        file, inner = original_path(self.setup, node.package, node.file), node.details.get("path", "")
+        if node.kind is NodeKind.SNAPSHOT or not file.endswith(inner) or file.endswith((".yml", ".yaml")):
+            file = (
+                f"{file}/{inner if 'test_metadata' in node.details or 'index' in node.details else node.name + '.sql'}"
+            )
+        # A model folder may be outside the project; its compiled files must not be.
+        return f"{self._compiled_folder}/{node.package}/{file.replace('../', '').lstrip('/')}"
+
+    @cached_property
+    def _compiled_folder(self) -> str:
+        return os.path.relpath(self.output_dir / "compiled", self.setup.root.folder)
+
+    def write_artifacts(self, report: Report | None, invocation: Invocation) -> None:
+        if report and invocation.command == "freshness":
+            write_artifact(invocation.output or self.output_dir / "sources.json", source_results(self.setup, report))
+        elif report:
+            write_artifact(self.output_dir / "run_results.json", run_results(self.setup, report))
+            self._write_compiled(report)
+        write_artifact(self.output_dir / "manifest.json", manifest(self, report))
+
+    def _write_compiled(self, report: Report) -> None:
+        files = {
+            os.path.join(self.setup.root.folder, self.compiled_path(result.node)): result.sql
+            for result in report.results
+            if result.sql is not None and result.node.id in self.nodes
+        }
+        for folder in set(map(os.path.dirname, files)):
+            os.makedirs(folder, exist_ok=True)
+        for path, sql in files.items():
+            with open(path, "wb", buffering=0) as file:
+                file.write(sql.encode())

@@ -1,0 +1,140 @@
+"""What is known before any model is read: the project files, the target, the packages and the vars."""
+
+import os
+import uuid
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from crossdock.adapter import Dialect
+from crossdock.errors import ProjectError
+from crossdock.formats.dbt.context.base import SECRET_PREFIX, BaseScope, Reads
+from crossdock.formats.dbt.jinja import Jinja
+from crossdock.formats.dbt.package import FOLDER_ROLES, PROJECT_FILE, Package
+from crossdock.formats.dbt.profiles import PROFILES_FILE, load_target
+from crossdock.project.files import load_yaml, read_bytes
+from crossdock.run.format import Host, Invocation
+from crossdock.run.results import now
+from crossdock.run.target import Target
+
+_VARS_FILE = "vars.yml"
+
+
+class Setup:
+    def __init__(self, host: Host, invocation: Invocation) -> None:
+        self.host = host
+        self.invocation = invocation
+        self.invocation_id = str(uuid.uuid4())
+        self.started_at = now()
+        self.jinja = Jinja()
+        self.reads = Reads()
+        host.secrets.add([value for name, value in host.settings.env.items() if name.startswith(SECRET_PREFIX)])
+        self.root = self._package(host.settings.project_dir, "")
+        self.name = self.root.name
+        self._vars: dict[str, dict[str, Any]] = {}
+
+    def _package(self, folder: Path, prefix: str) -> Package:
+        file = prefix + PROJECT_FILE
+
+        def render(value: Any, file: str, skip: frozenset[str]) -> Any:
+            return self.jinja.values(value, BaseScope(self, self.host.settings.vars).lookup, file, skip)
+
+        raw = load_yaml(read_bytes(folder / PROJECT_FILE, file), file)
+        if not prefix and (folder / _VARS_FILE).is_file():
+            separate = load_yaml(read_bytes(folder / _VARS_FILE, _VARS_FILE), _VARS_FILE).get("vars")
+            if separate and raw.get("vars"):
+                raise ProjectError(f"{PROJECT_FILE} sets 'vars' too", file=_VARS_FILE, fix="Keep them in one file.")
+            raw["vars"] = separate or raw.get("vars")
+        return Package(folder, prefix, raw, render)
+
+    @cached_property
+    def profile_name(self) -> str:
+        name = self.host.settings.profile or self.root.setting("profile", str)
+        if not name:
+            raise ProjectError("the project names no 'profile'", file=PROJECT_FILE, fix="Add one, or pass --profile.")
+        return str(name)
+
+    @cached_property
+    def target(self) -> Target:
+        scope = BaseScope(self, self.host.settings.vars, for_credentials=True)
+        return load_target(self.host, self.profile_name, self.jinja, scope.lookup)
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return self.target.adapter.dialect
+
+    @cached_property
+    def target_context(self) -> dict[str, Any]:
+        target = self.target
+        settings = target.public_settings()
+        for key in settings:
+            if error := target.unset.get(target.profile.aliases.get(key, key)):
+                settings[key] = jinja2.StrictUndefined(error.cause)
+        names = {"name": target.name, "target_name": target.name, "profile_name": self.profile_name}
+        return settings | names | {"type": target.adapter.name, "threads": target.threads}
+
+    @cached_property
+    def quoting(self) -> tuple[bool, bool, bool]:
+        return self.quote_policy(self.root.setting("quoting", dict, {}))
+
+    def quote_policy(self, settings: dict[str, Any]) -> tuple[bool, bool, bool]:
+        aliases = self.target.profile.aliases
+        settings = {aliases.get(key, key): value for key, value in settings.items() if value is not None}
+        database, schema, name = (
+            bool(settings.get(part, self.dialect.quotes_by_default)) for part in ("database", "schema", "identifier")
+        )
+        return database, schema, name
+
+    @cached_property
+    def output_dir(self) -> Path:
+        return self.root.folder / (self.host.settings.target_path or self.root.setting("target-path", str, "target"))
+
+    @cached_property
+    def packages_dir(self) -> Path:
+        return self.root.folder / str(self.root.setting("packages-install-path", str, "dbt_packages"))
+
+    @cached_property
+    def packages(self) -> dict[str, Package]:
+        """The root project first."""
+        found = {self.name: self.root}
+        for folder in sorted(self.packages_dir.glob(f"*/{PROJECT_FILE}")):
+            prefix = Path(os.path.relpath(folder.parent, self.root.folder)).as_posix() + "/"
+            package = self._package(folder.parent, prefix)
+            if found.setdefault(package.name, package) is not package:
+                raise ProjectError(
+                    f"there are two projects named '{package.name}'",
+                    file=package.file,
+                    fix=f"The other is {found[package.name].file}. Remove one of them.",
+                )
+        return found
+
+    def vars_for(self, package: str) -> dict[str, Any]:
+        """The command line wins over the root project, and that over the package's own."""
+        if package not in self._vars:
+            merged: dict[str, Any] = {}
+            for owner in (self.packages.get(package, self.root), self.root):
+                declared = owner.setting("vars", dict, {})
+                merged |= declared
+                if isinstance(declared.get(package), dict):
+                    merged |= declared[package]
+            self._vars[package] = merged | dict(self.host.settings.vars)
+        return self._vars[package]
+
+    def disposable_paths(self) -> list[Path]:
+        root = self.root
+        written_by_hand = [root.folder / name for name in (PROJECT_FILE, PROFILES_FILE, ".git", ".crossdock")]
+        written_by_hand += [root.folder / folder for role in FOLDER_ROLES for folder in root.folders(role)]
+        paths = []
+        for listed in root.texts("clean-targets") if "clean-targets" in root.raw else [self.output_dir]:
+            path = Path(os.path.normpath(root.folder / listed))
+            # A link is itself removed, never followed, so only the folder that holds it must be inside.
+            path = path.parent.resolve() / path.name
+            if not path.is_relative_to(root.folder):
+                raise ProjectError(f"'{listed}' is outside the project, so nothing was deleted", file=PROJECT_FILE)
+            for kept in written_by_hand:
+                if kept.is_relative_to(path) or (path.is_relative_to(kept) and kept != root.folder):
+                    raise ProjectError(f"'{listed}' holds project files, so nothing was deleted", file=PROJECT_FILE)
+            paths.append(path)
+        return paths

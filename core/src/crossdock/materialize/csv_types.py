@@ -1,0 +1,67 @@
+"""Choosing a seed column's type from all of its values. A type is taken only if no value changes."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_INTEGER = r"[+-]?(0|[1-9]\d*)"
+_DECIMAL = rf"({_INTEGER}(\.\d*)?|[+-]?\.\d+)"
+_DATE = r"\d{4}-\d\d-\d\d"
+_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+_ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
+# Every decimal of this many digits survives a trip through a double.
+_DOUBLE_DIGITS = 15
+_DECIMAL_DIGITS = 38
+
+
+def with_inferred_type(text: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
+    if text.null_count == len(text):
+        return text.cast(pa.int32())
+    values: Any = pc.utf8_trim_whitespace(text)
+    first = pc.first(values)
+
+    def all_match(pattern: str) -> bool:
+        # One value rules out most types, for far less than a pass over the column.
+        return all(
+            pc.all(pc.match_substring_regex(sample, f"^({pattern})$")).as_py()
+            for sample in (pa.array([first.as_py()]), values)
+        )
+
+    typed: Any = text
+    try:
+        if all_match(rf"{_DECIMAL}([eE][+-]?\d{{1,2}})?"):
+            numbers = pc.utf8_ltrim(values, "+")
+            number_type = _number_type(numbers, all_match(_INTEGER), all_match(_DECIMAL))
+            typed = numbers.cast(number_type) if number_type else text
+        elif all_match("(?i:true|false)"):
+            typed = values.cast(pa.bool_())
+        elif all_match(_DATE):
+            typed = values.cast(pa.date32())
+        elif all_match(f"{_DATE}({_TIME})?"):
+            typed = values.cast(pa.timestamp("us"))
+        elif all_match(f"{_DATE}{_TIME}{_ZONE}"):
+            # The same instants, as UTC without a zone: the one timestamp that every warehouse has.
+            typed = values.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        pass  # It only looks like a date, such as 2024-02-30.
+    return typed  # type: ignore[no-any-return]
+
+
+def _number_type(numbers: Any, whole: bool, plain: bool) -> pa.DataType | None:
+    def longest(remove: str) -> int:
+        return int(pc.max(pc.utf8_length(pc.replace_substring_regex(numbers, remove, ""))).as_py())
+
+    if whole:
+        for integer_type in (pa.int32(), pa.int64()):
+            try:
+                numbers.cast(integer_type)
+                return integer_type
+            except pa.ArrowInvalid:
+                continue
+    elif pc.max(pc.utf8_length(numbers)).as_py() <= _DOUBLE_DIGITS or not plain:
+        return pa.float64() if longest(r"^[-0.]+|\.|[eE].*") <= _DOUBLE_DIGITS + 2 else None
+    elif longest(r"^[-0.]+|\.0*$|\.") <= _DOUBLE_DIGITS:
+        return pa.float64()
+    scale = longest(r"^[^.]*\.?")
+    return pa.decimal128(_DECIMAL_DIGITS, scale) if longest(r"^-|\..*") + scale <= _DECIMAL_DIGITS else None

@@ -1,0 +1,1 @@
+"""Nodes, their graph and selection. Knows no project format and no warehouse."""

@@ -1,0 +1,1 @@
+"""Running a project: connections, the relation cache, the scheduler, events and results."""

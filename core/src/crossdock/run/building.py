@@ -1,0 +1,187 @@
+"""Compiling, building and testing the selected nodes."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+
+from crossdock.adapter import CrossdockError, Feature, ProjectError, Relation, Transactions
+from crossdock.errors import UnsupportedError, suggest
+from crossdock.materialize import Build, Job, Materialization, Outcome
+from crossdock.project.nodes import Node, NodeKind
+from crossdock.project.sql_text import is_blank
+from crossdock.project.status import Status
+from crossdock.run.events import NodeStarted
+from crossdock.run.ordering import waits_for
+from crossdock.run.results import Report, Result, now
+from crossdock.run.state import Run
+
+# Does a node's work, handing the compiled job to its second argument as soon as there is one.
+Attempt = Callable[[Node, Callable[[Job], None]], Outcome]
+
+
+def compile_nodes(run: Run) -> Report:
+    def compile_one(node: Node, compiled: Callable[[Job], None]) -> Outcome:
+        compiled(run.project.compile(node, run))
+        return Outcome("compiled")
+
+    run.begin(run.selected)
+    _schedule(run, {node.id: [] for node in run.selected}, run.selected, compile_one)
+    return run.end()
+
+
+def run_hooks(run: Run, hooks: Sequence[Node]) -> bool:
+    """Run the project's start or end hooks in order, stopping at the first that fails."""
+
+    def execute(node: Node, compiled: Callable[[Job], None]) -> Outcome:
+        job = run.project.compile(node, run)
+        compiled(job)
+        if job.sql and not is_blank(job.sql):
+            run.execute(job.sql, node)
+        return Outcome("hook")
+
+    if not hooks or run.interrupted:
+        return not run.interrupted
+    # End hooks run even after `fail_fast` has stopped the nodes.
+    run.stopping.clear()
+    in_order = {hook.id: [before.id for before in hooks[max(0, index - 1) : index]] for index, hook in enumerate(hooks)}
+    _schedule(run, in_order, hooks, execute)
+    return all(result.status is Status.SUCCESS for result in run.results[-len(hooks) :])
+
+
+class Builder:
+    def __init__(self, run: Run, materializations: Mapping[str, Materialization]) -> None:
+        self._run = run
+        self._materializations = materializations
+        self._unbuilt = {self._key(node, node.output) for node in run.selected if node.output}
+        self._sources = [
+            (self._key(node, node.relation), node)
+            for node in run.project.nodes.values()
+            if node.kind is NodeKind.SOURCE and node.relation
+        ]
+
+    def build(self) -> Report:
+        run, project = self._run, self._run.project
+        if not run.selected:
+            return run.end()
+        self._refuse_unsafe_nodes()
+        self._prepare_schemas()
+        run.begin([*project.start_hooks(), *run.selected, *project.end_hooks()])
+        if run_hooks(run, project.start_hooks()):
+            for session in run.sessions.values():
+                session.catalog.drop_doubtful()
+            order = waits_for(project.graph, {node.id for node in run.selected}, self._loaders())
+            _schedule(run, order, run.selected, self._build)
+        else:
+            for node in run.selected:
+                run.skip(node, None)
+        run_hooks(run, project.end_hooks())
+        return run.end()
+
+    def _key(self, node: Node, relation: Relation) -> tuple[str, ...]:
+        return (node.connection, *self._run.sessions[node.connection].dialect.key(relation))
+
+    def _loaders(self) -> dict[str, str]:
+        seeds = {self._key(node, node.output): node.id for node in self._run.selected if node.output}
+        return {source.id: seeds[key] for key, source in self._sources if key in seeds}
+
+    def _refuse_unsafe_nodes(self) -> None:
+        project, sources = self._run.project, dict(self._sources)
+        for node in self._run.selected:
+            try:
+                project.check(node)
+                self._materialization(node)
+                if not node.output:
+                    continue
+                for part in (node.output.schema or "", node.output.name):
+                    self._run.sessions[node.connection].dialect.check_name(part)
+                if (source := sources.get(self._key(node, node.output))) and node.kind is not NodeKind.SEED:
+                    raise ProjectError(
+                        f"{node.kind} '{node.name}' would replace {node.output}, "
+                        f"which {source.file} declares as source '{source.label}'",
+                        fix=f"Give the {node.kind} another alias or schema.",
+                    )
+            except CrossdockError as error:
+                raise error.at(node.file) from None
+
+    def _materialization(self, node: Node) -> Materialization:
+        name = node.materialization or ""
+        found = self._run.project.materialization(node) or self._materializations.get(name)
+        if not found:
+            raise UnsupportedError(f"there is no materialization '{name}'", fix=suggest(name, self._materializations))
+        return found
+
+    def _prepare_schemas(self) -> None:
+        """Done on one thread, because concurrent `create schema if not exists` can conflict."""
+        run = self._run
+        selected = {node.id for node in run.selected}
+        read = {parent for node in run.selected for parent in node.depends_on} - selected
+        for name, session in run.sessions.items():
+            steps = session.target.adapter.steps
+            own = [node for node in run.selected if node.connection == name]
+            if own:
+                session.connection()
+            session.catalog.prepare([node.output for node in own if node.output], steps, create=True)
+            # Where DDL does not roll back, a killed run may have left an input under another name.
+            if session.dialect.capabilities.transactions is not Transactions.DDL:
+                inputs = [run.project.nodes[node_id] for node_id in sorted(read)]
+                relations = [node.output for node in inputs if node.output and node.connection == name]
+                session.catalog.prepare(relations, steps, create=False)
+
+    def _build(self, node: Node, compiled: Callable[[Job], None]) -> Outcome:
+        run = self._run
+        session, connection = run.sessions[node.connection], run.connection(node)
+        materialization = self._materialization(node)
+        if node.output:
+            self._unbuilt.discard(self._key(node, node.output))
+        with ExitStack() as stack:
+            if node.output and materialization.exclusive and Feature.LOCKS in session.dialect.features({}):
+                # Compiling asks whether the table exists, so it too must wait for the lock.
+                stack.enter_context(connection.lock(node.output))
+                session.catalog.find(node.output, fresh=True)
+            stack.enter_context(connection.configured(node.config))
+            job = run.project.compile(node, run)
+            compiled(job)
+            build = Build(
+                node=node,
+                job=job,
+                connection=connection,
+                steps=session.target.adapter.steps,
+                full_refresh=run.full_refresh(node),
+                find=session.catalog.find,
+                record=session.catalog.record,
+                rebuilt_later=lambda relation: self._key(node, relation) in self._unbuilt,
+                rewrite=lambda sql: run.rewrite(sql, node),
+                execute_user_sql=lambda sql: run.execute(sql, node),
+            )
+            return materialization.build(build)
+
+
+def _schedule(run: Run, order: Mapping[str, Sequence[str]], nodes: Sequence[Node], attempt: Attempt) -> None:
+    by_id = {node.id: node for node in nodes}
+
+    def execute(node_id: str) -> bool:
+        node, started_at = by_id[node_id], now()
+        jobs: list[Job] = []
+        run.host.emit(NodeStarted(node))
+        try:
+            with run.working_on(node):
+                outcome = attempt(node, jobs.append)
+        except CrossdockError as error:
+            outcome = Outcome(str(error), Status.ERROR)
+            if run.stopping.is_set() and not run.invocation.fail_fast:
+                outcome = Outcome("cancelled", Status.ERROR)
+        strict = outcome.status is Status.WARN and run.host.settings.warn_error
+        return run.report(
+            Result(
+                node,
+                Status.FAIL if strict else outcome.status,
+                outcome.message,
+                started_at,
+                thread=threading.current_thread().name,
+                sql=jobs[0].sql if jobs else None,
+                failures=outcome.failures,
+                rows_affected=outcome.rows_affected,
+            )
+        )
+
+    run.schedule(order, set(by_id), execute, lambda node_id, failure: run.skip(by_id[node_id], failure))

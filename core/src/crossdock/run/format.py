@@ -1,0 +1,155 @@
+"""What a project format supplies. The kernel runs any `Project`, whatever files it came from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crossdock.adapter import Adapter
+from crossdock.errors import UnsupportedError, suggest
+from crossdock.materialize import Job, Materialization
+from crossdock.project.graph import Graph
+from crossdock.project.nodes import Node
+from crossdock.project.selection import Criterion, Method
+from crossdock.run.events import Event, Message
+from crossdock.run.results import Report
+from crossdock.run.secrets import Secrets
+from crossdock.run.target import Target
+
+if TYPE_CHECKING:
+    from crossdock.run.state import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Where a project is, and how it is to be read and run."""
+
+    project_dir: Path
+    profiles_dir: Path | None = None
+    profile: str | None = None
+    target: str | None = None
+    target_path: Path | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    threads: int | None = None
+    # A folder with the artifacts of an earlier run.
+    state: Path | None = None
+    warn_error: bool = False
+    use_cache: bool = True
+    log_statements: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """One command and its flags."""
+
+    command: str
+    select: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    resource_types: Sequence[str] = ()
+    exclude_resource_types: Sequence[str] = ()
+    indirect_selection: str = "eager"
+    full_refresh: bool = False
+    fail_fast: bool = False
+    # Where to write the command's result file, if not in the usual place.
+    output: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """What the kernel lends to a format."""
+
+    settings: Settings
+    secrets: Secrets
+    adapter: Callable[[str], Adapter]
+    emit: Callable[[Event], None]
+
+    def warn(self, text: str) -> None:
+        """Under `warn_error` this raises."""
+        self.emit(Message(text, "warn"))
+
+
+class Project(ABC):
+    name: str
+    nodes: Mapping[str, Node]
+    # By the connection name that nodes carry.
+    targets: Mapping[str, Target]
+    # Where artifacts go.
+    output_dir: Path
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.nodes)
+
+    @abstractmethod
+    def compile(self, node: Node, run: "Run") -> Job: ...
+
+    @abstractmethod
+    def render(self, template: str, node: Node, run: "Run") -> str:
+        """Render a piece of SQL that belongs to `node`, such as a freshness query."""
+
+    @abstractmethod
+    def inline_node(self, template: str) -> Node:
+        """A node for SQL that was typed on the command line."""
+
+    def reference(self, node: Node, run: "Run") -> str:
+        """How the user's SQL names this node's rows."""
+        assert node.relation is not None
+        return run.sessions[node.connection].dialect.render(node.relation)
+
+    def selection_methods(self) -> Mapping[str, Method]:
+        return {}
+
+    def explain_unmatched(self, criterion: Criterion) -> str:
+        """A warning for a selector that chose nothing."""
+        by_name = criterion.method in ("fqn", "source")
+        hint = suggest(criterion.value, (node.label for node in self.nodes.values())) if by_name else None
+        text = criterion.value if criterion.method == "fqn" else f"{criterion.method}:{criterion.value}"
+        return f"'{text}' does not match any enabled node. {hint or ''}".strip()
+
+    def check(self, node: Node) -> None:  # noqa: B027 - optional
+        """Raise if a selected node cannot be run faithfully. Called before anything runs."""
+
+    def materialization(self, node: Node) -> Materialization | None:
+        """One that the project itself defines for this node, which goes before the plugins'."""
+        return None
+
+    def start_hooks(self) -> Sequence[Node]:
+        return ()
+
+    def end_hooks(self) -> Sequence[Node]:
+        return ()
+
+    def listing_name(self, node: Node) -> str:
+        """A selector that chooses this node."""
+        return node.label
+
+    def describe(self, node: Node) -> dict[str, Any]:
+        """The node as plain data, for `ls --output json`."""
+        return {"unique_id": node.id, "name": node.name, "resource_type": node.kind.value, "tags": node.tags}
+
+    def write_artifacts(self, report: Report | None, invocation: Invocation) -> None:  # noqa: B027 - optional
+        """Called after each command; `report` is None if the project was only read."""
+
+
+class ProjectFormat(ABC):
+    name: str
+    # The file that marks a folder as a project of this format.
+    marker: str
+
+    @abstractmethod
+    def load(self, host: Host, invocation: Invocation) -> Project: ...
+
+    @abstractmethod
+    def load_targets(self, host: Host) -> Mapping[str, Target]:
+        """Only the connections, so that they can be tried while the rest of the project is broken."""
+
+    @abstractmethod
+    def disposable_paths(self, host: Host) -> list[Path]:
+        """What `clean` removes. Never anything outside the project, or anything that a user wrote."""
+
+    def scaffold(self, name: str, adapter: Adapter) -> dict[str, str]:
+        """The files of a new project, by relative path."""
+        raise UnsupportedError(f"a new {self.name} project cannot be made here")

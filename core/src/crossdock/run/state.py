@@ -1,0 +1,151 @@
+"""The state of one command, shared by the runners and by the format that compiles for them."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TypeVar
+
+from crossdock.adapter import Connection, CrossdockError, DatabaseError, Rows, TransientError
+from crossdock.project.graph import Edges
+from crossdock.project.nodes import DEFAULT_CONNECTION, Node
+from crossdock.project.status import Status
+from crossdock.run.events import Message, NodeFinished, RunFinished, RunStarted
+from crossdock.run.format import Host, Invocation, Project
+from crossdock.run.results import Report, Result, now
+from crossdock.run.scheduler import Scheduler
+from crossdock.run.session import Session
+
+T = TypeVar("T")
+
+
+def unchanged(sql: str, node: Node) -> str:
+    return sql
+
+
+@dataclass(kw_only=True)
+class Run:
+    project: Project
+    host: Host
+    invocation: Invocation
+    sessions: Mapping[str, Session]
+    selected: Sequence[Node]
+    # The one step that all of the user's SQL passes on its way to the warehouse.
+    rewrite: Callable[[str, Node], str] = unchanged
+    results: list[Result] = field(default_factory=list)
+    started_at: datetime = field(default_factory=now)
+    interrupted: bool = False
+    stopping: threading.Event = field(default_factory=threading.Event)
+    _dirty: set[Connection] = field(default_factory=set)
+
+    @property
+    def threads(self) -> int:
+        return self.sessions[DEFAULT_CONNECTION].target.threads
+
+    def connection(self, node: Node) -> Connection:
+        connection = self.sessions[node.connection].connection()
+        connection.before_statement = lambda sql: self._before_statement(sql, node)
+        return connection
+
+    def _before_statement(self, sql: str, node: Node) -> str:
+        if self.host.settings.log_statements:
+            self.host.emit(Message(f"On {node.id}: {sql}", "debug"))
+        return sql
+
+    def execute(self, sql: str, node: Node) -> Rows:
+        """Run one of the user's own statements, such as a hook."""
+        connection = self.connection(node)
+        only_reads = sql.lstrip()[:6].lower() == "select" and ";" not in sql and "into" not in sql.lower()
+        try:
+            return connection.execute(self.rewrite(sql, node))
+        finally:
+            if not only_reads:
+                self._dirty.add(connection)
+                self.sessions[node.connection].catalog.doubt()
+
+    def full_refresh(self, node: Node) -> bool:
+        own = node.config.get("full_refresh")
+        return self.invocation.full_refresh if own is None else bool(own)
+
+    @contextmanager
+    def working_on(self, node: Node) -> Iterator[None]:
+        """Gives errors the node's file, and leaves the thread's connection fit for the next node."""
+        session = self.sessions[node.connection]
+        try:
+            yield
+        except CrossdockError as error:
+            if isinstance(error, TransientError):
+                session.release(broken=True)
+            error.at(node.file)
+            raise
+        finally:
+            if (connection := session.leased()) and connection in self._dirty:
+                self._dirty.discard(connection)
+                try:
+                    connection.reset()
+                except DatabaseError:
+                    session.release(broken=True)
+
+    def begin(self, nodes: Sequence[Node]) -> None:
+        target = self.sessions[DEFAULT_CONNECTION].target
+        self.host.emit(RunStarted(self.invocation.command, list(nodes), target.name, target.threads))
+
+    def schedule(
+        self,
+        waits_for: Edges,
+        work: set[str],
+        execute: Callable[[str], bool],
+        skip: Callable[[str, str | None], None],
+    ) -> None:
+        self._release()
+        finished = Scheduler(
+            waits_for=waits_for,
+            work=work,
+            execute=execute,
+            skip=skip,
+            cancel=self.cancel,
+            thread_finished=self._release,
+            stopping=self.stopping,
+            threads=self.threads,
+            fail_fast=self.invocation.fail_fast,
+        ).run()
+        self.interrupted = self.interrupted or not finished
+
+    def interruptibly(self, work: Callable[[], T]) -> T:
+        """Do one piece of work on another thread, so that an interrupt here can cancel its query."""
+        values: list[T] = []
+
+        def execute(_: str) -> bool:
+            values.append(work())
+            return True
+
+        self.schedule({"work": []}, {"work"}, execute, lambda key, failure: None)
+        if self.interrupted:
+            raise KeyboardInterrupt
+        return values[0]
+
+    def cancel(self) -> None:
+        for session in self.sessions.values():
+            session.cancel()
+
+    def _release(self) -> None:
+        for session in self.sessions.values():
+            session.release()
+
+    def report(self, result: Result) -> bool:
+        """Record and announce a result. False if it is a failure."""
+        result = replace(result, message=self.host.secrets.scrub(result.message))
+        self.results.append(result)
+        self.host.emit(NodeFinished(result))
+        return not result.status.failed
+
+    def skip(self, node: Node, failure: str | None) -> None:
+        reason = f"because {self.project.nodes[failure].label} failed" if failure else "the run was stopped"
+        self.report(Result(node, Status.SKIPPED, reason))
+
+    def end(self) -> Report:
+        report = Report(self.invocation.command, self.results, self.started_at, interrupted=self.interrupted)
+        self.project.write_artifacts(report, self.invocation)
+        self.host.emit(RunFinished(report))
+        return report

@@ -1,0 +1,81 @@
+"""A Postgres server: the one in CROSSDOCK_TEST_POSTGRES_DSN, else a container, else local binaries."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.engines.base import EngineUnavailableError, free_port
+
+
+@contextmanager
+def start():
+    """Gives what ran, and a profile without a schema."""
+    if dsn := os.environ.get("CROSSDOCK_TEST_POSTGRES_DSN"):
+        from psycopg.conninfo import conninfo_to_dict
+
+        yield "server from the environment", {"type": "postgres", **conninfo_to_dict(dsn)}
+    elif _docker_answers():
+        with _container() as profile:
+            yield "container", profile
+    else:
+        with local_server() as profile:
+            yield "local binaries", profile
+
+
+def _docker_answers():
+    return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
+def _profile(port, user="postgres", password="not-needed", database="postgres"):
+    return {
+        "type": "postgres",
+        "host": "127.0.0.1",
+        "port": port,
+        "user": user,
+        "password": password,
+        "dbname": database,
+    }
+
+
+@contextmanager
+def _container():
+    from testcontainers.postgres import PostgresContainer
+
+    server = PostgresContainer("postgres:15", password="container-only", driver=None)
+    with server.with_bind_ports(5432, ("127.0.0.1", None)):
+        yield _profile(int(server.get_exposed_port(5432)), server.username, server.password, server.dbname)
+
+
+def _binaries():
+    candidates = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    if shutil.which("pg_config"):
+        candidates.insert(0, Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip()))
+    for folder in candidates:
+        if (folder / "initdb").exists():
+            return folder
+    raise EngineUnavailableError("no Postgres: set CROSSDOCK_TEST_POSTGRES_DSN, start Docker, or install its server")
+
+
+@contextmanager
+def local_server(*, durable=False):
+    binaries, port = _binaries(), free_port()
+    # Postgres refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="crossdock-postgres-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [binaries / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
+
+        run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -c timezone=UTC" + ("" if durable else " -c fsync=off")
+        run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+        try:
+            yield _profile(port)
+        finally:
+            run("pg_ctl", "-m", "immediate", "-w", "stop")
