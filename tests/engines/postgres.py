@@ -12,17 +12,17 @@ from tests.engines.base import EngineUnavailableError, free_port
 
 @contextmanager
 def start():
-    """Gives what ran, and a profile without a schema."""
+    """Gives a profile without a schema."""
     if dsn := os.environ.get("CROSSDOCK_TEST_POSTGRES_DSN"):
         from psycopg.conninfo import conninfo_to_dict
 
-        yield "server from the environment", {"type": "postgres", **conninfo_to_dict(dsn)}
+        yield {"type": "postgres", **conninfo_to_dict(dsn)}
     elif _docker_answers():
         with _container() as profile:
-            yield "container", profile
+            yield profile
     else:
         with local_server() as profile:
-            yield "local binaries", profile
+            yield profile
 
 
 def _docker_answers():

@@ -1,6 +1,7 @@
 """Reading text and YAML as people save them, and writing files that are never seen half done."""
 
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from crossdock.errors import CrossdockError, ProjectError
 # Far above real use; a file past these is an alias bomb or a mistake.
 MAX_YAML_VALUES = 5_000_000
 MAX_YAML_DEPTH = 100
+_NAME_KEYS = ("name", "identifier", "schema", "database")
 
 
 def read_bytes(path: str | Path, shown_as: str) -> bytes:
@@ -38,10 +40,13 @@ def decode(data: bytes, file: str) -> str:
     return str(match)
 
 
-def load_yaml(data: bytes, file: str) -> dict[str, Any]:
-    """The mapping in a YAML file; an empty file gives an empty one."""
+def load_yaml(data: bytes, file: str, named_lists: Container[str] = ()) -> dict[str, Any]:
+    """The mapping in a YAML file; an empty file gives an empty one.
+
+    In the items of `named_lists` a name is text however it is spelled: a table may be called `on` or `2024`.
+    """
     try:
-        document = parse_yaml(decode(data, file))
+        document = parse_yaml(decode(data, file), named_lists)
     except ProjectError as error:
         error.file = file
         raise
@@ -50,8 +55,9 @@ def load_yaml(data: bytes, file: str) -> dict[str, Any]:
     return document or {}
 
 
-def parse_yaml(text: str) -> Any:
+def parse_yaml(text: str, named_lists: Container[str] = ()) -> Any:
     loader = _Loader(text)
+    loader.named_lists = named_lists
     try:
         _refuse_deep_nesting(text)
         root = loader.get_single_node()
@@ -90,14 +96,14 @@ class _Loader(yaml.CSafeLoader):
     """Gives plain data with text keys, and a copy for each alias, so that nothing is shared."""
 
     values = 0
+    named_lists: Container[str] = ()
 
-    def plain(self, node: yaml.Node, depth: int, key: str = "") -> Any:
+    def plain(self, node: yaml.Node, depth: int, key: str = "", named: bool = False) -> Any:
         self.values += 1
         if self.values > MAX_YAML_VALUES:
             raise ProjectError(f"YAML expands to more than {MAX_YAML_VALUES:,} values")
         if isinstance(node, yaml.ScalarNode):
-            # A name is text however it is spelled: a table may be called `on` or `2024`.
-            if node.tag == "tag:yaml.org,2002:str" or (key in ("name", "identifier") and node.value):
+            if node.tag == "tag:yaml.org,2002:str" or (named and key in _NAME_KEYS and not node.tag.endswith(":null")):
                 return node.value
             try:
                 return self.construct_object(node)
@@ -106,7 +112,7 @@ class _Loader(yaml.CSafeLoader):
         if depth >= MAX_YAML_DEPTH:
             raise _too_deep(node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
-            return [self.plain(item, depth + 1) for item in node.value]
+            return [self.plain(item, depth + 1, named=key in self.named_lists) for item in node.value]
         assert isinstance(node, yaml.MappingNode)
         self.flatten_mapping(node)
         if any(not isinstance(name, yaml.ScalarNode) for name, _ in node.value):
@@ -115,7 +121,7 @@ class _Loader(yaml.CSafeLoader):
                 line=node.start_mark.line + 1,
                 fix="Put quotes around a value that starts with {{.",
             )
-        return {name.value: self.plain(value, depth + 1, name.value) for name, value in node.value}
+        return {name.value: self.plain(value, depth + 1, name.value, named and not key) for name, value in node.value}
 
 
 def write_atomically(path: Path, data: bytes) -> None:

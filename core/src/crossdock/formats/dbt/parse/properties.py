@@ -99,7 +99,7 @@ class Properties:
     by_section: dict[str, list[Entry]] = field(default_factory=lambda: {section: [] for section in _SECTIONS})
 
     def read(self, parse: Parse, file: File) -> None:
-        document = load_yaml(file.data, file.path)
+        document = load_yaml(file.data, file.path, KNOWN_KEYS)
         scope = _scope(parse, file.package) if has_jinja(file.text) else None
         for key, items in document.items():
             section = "data_tests" if key == "tests" else key

@@ -1,0 +1,79 @@
+"""`nox` runs the checks and every engine's tests. `nox -l` lists the sessions."""
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+ENGINES = ("duckdb", "postgres")
+PROJECT = nox.project.load_toml("pyproject.toml")
+CONSTRAINTS = ("-c", ".ci/constraints.txt")
+
+
+def install(session: nox.Session, *adapters: str, groups: tuple[str, ...] = ("test",)) -> None:
+    members = ["core", *(f"adapters/{name}" for name in dict.fromkeys(["duckdb", "postgres", *adapters]))]
+    editable = [word for member in members for word in ("-e", f"./{member}")]
+    session.install(*CONSTRAINTS, *editable, *nox.project.dependency_groups(PROJECT, *groups))
+
+
+def side_environment(session: nox.Session, name: str, *requirements: str) -> Path:
+    """A separate environment, for a program whose dependencies clash with ours. Gives its bin folder."""
+    folder = session.cache_dir / name
+    session.run("uv", "venv", "-q", "--allow-existing", "-p", os.path.join(session.bin, "python"), folder)
+    session.run("uv", "pip", "install", "-q", "--compile-bytecode", "-p", folder, *requirements)
+    return folder.absolute() / "bin"
+
+
+def install_dbt(session: nox.Session) -> str:
+    return str(side_environment(session, "dbt", "-r", ".ci/dbt.txt", "--override", ".ci/dbt-overrides.txt") / "dbt")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, strict types and the import rules."""
+    install(session, *ENGINES, groups=("lint", "test"))
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy", "core/src", *(f"adapters/{name}/src" for name in ENGINES))
+    session.run("lint-imports")
+
+
+def add_engine_session(engine: str) -> None:
+    def tests(session: nox.Session) -> None:
+        install(session, engine)
+        session.run("pytest", "-q", "-n", "auto", "--engine", engine, *session.posargs)
+
+    tests.__doc__ = f"The tests that run on {engine}."
+    nox.session(name=engine)(tests)
+
+
+for name in ENGINES:
+    add_engine_session(name)
+
+
+@nox.session
+def installs(session: nox.Session) -> None:
+    """Install the packages from wheels and from git, and use them."""
+    install(session)
+    session.run("pytest", "-q", "-m", "installs", *session.posargs)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Time crossdock beside dbt Core: nox -s bench -- --models 500."""
+    install(session)
+    session.run(
+        "python",
+        "-m",
+        "compileall",
+        "-q",
+        "core",
+        "adapters",
+        str(Path(session.bin).parent / "lib"),
+        success_codes=[0, 1],
+        silent=True,
+    )
+    session.run("python", "-m", "tests.benchmarks", "--dbt", install_dbt(session), *session.posargs)

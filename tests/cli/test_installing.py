@@ -1,0 +1,71 @@
+"""The packages as users get them: from wheels and from git, outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.workbench import EXAMPLE, REPOSITORY
+
+pytestmark = pytest.mark.installs
+
+
+def run(*command, code=0, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture
+def example(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "shop", ignore=shutil.ignore_patterns("target", "*.duckdb"))
+
+
+def test_wheels_install_one_by_one(example, environment):
+    environment.install("core")
+    assert "crossdock-postgres" in run(environment.bin / "crossdock", "build", "-t", "postgres", cwd=example, code=2)
+    environment.install("core", "adapters/duckdb")
+    assert "Done. PASS=17 " in run(environment.bin / "crossdock", "build", cwd=example)
+
+
+def test_pip_installs_from_a_git_url(example, tmp_path):
+    copy = tmp_path / "repository"
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=REPOSITORY).splitlines():
+        if (REPOSITORY / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, copy / name)
+    run("git", "init", "-q", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "all", cwd=copy)
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--no-compile", f"git+{copy.as_uri()}", cwd=tmp_path)
+    assert "Done. PASS=17 " in run(tmp_path / "venv/bin/crossdock", "build", cwd=example)
+
+
+class Environment:
+    """An empty virtual environment that takes wheels built from this checkout."""
+
+    def __init__(self, folder):
+        self.folder, self.bin = folder, folder / "venv/bin"
+        run(sys.executable, "-m", "uv", "venv", "-p", sys.executable, folder / "venv")
+
+    def install(self, *members):
+        for member in members:
+            run(sys.executable, "-m", "uv", "build", "--wheel", REPOSITORY / member, "-o", self.folder / "wheels")
+        run(
+            sys.executable,
+            "-m",
+            "uv",
+            "pip",
+            "install",
+            "-p",
+            self.bin / "python",
+            *self.folder.glob("wheels/*.whl"),
+            cwd=self.folder,
+        )
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path / "environment")

@@ -1,0 +1,81 @@
+"""Every test that builds something runs on a real engine, in a schema or a file of its own."""
+
+import importlib
+import os
+import uuid
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.engines.base import EngineUnavailableError
+from tests.workbench import Workbench
+
+# The cloud clients probe metadata addresses unless told not to.
+os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+ENGINES = ("duckdb", "postgres")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engine", action="append", choices=ENGINES, help="default: duckdb and postgres")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "engines(*names): run on these engines, or with none named on all; default duckdb"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("engines")
+        metafunc.parametrize("engine", (marker.args or ENGINES) if marker else ["duckdb"])
+
+
+def pytest_collection_modifyitems(config, items):
+    chosen = config.getoption("engine") or ["duckdb", "postgres"]
+
+    def engine_of(item):
+        return getattr(getattr(item, "callspec", None), "params", {}).get("engine", "duckdb")
+
+    config.hook.pytest_deselected(items=[item for item in items if engine_of(item) not in chosen])
+    items[:] = [item for item in items if engine_of(item) in chosen]
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """Gives an engine's profile, starting the engine on first use."""
+    started = {}
+
+    def profile(engine):
+        if engine not in started:
+            try:
+                started[engine] = stack.enter_context(importlib.import_module(f"tests.engines.{engine}").start())
+            except EngineUnavailableError as error:
+                started[engine] = error
+        if isinstance(started[engine], EngineUnavailableError):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(started[engine]))
+        return started[engine]
+
+    with ExitStack() as stack:
+        yield profile
+
+
+@pytest.fixture
+def profile(engine, servers, tmp_path):
+    schema = f"t{uuid.uuid4().hex[:10]}"
+    if engine in ("duckdb", "sqlite"):
+        return {"type": engine, "path": str(tmp_path / f"warehouse.{engine}"), "schema": schema}
+    return servers(engine) | {"schema": schema}
+
+
+@pytest.fixture
+def project(profile, tmp_path):
+    workbench = Workbench(tmp_path / "project", profile)
+    yield workbench
+    if "path" not in profile:
+        workbench.drop_schemas()

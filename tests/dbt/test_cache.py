@@ -1,0 +1,81 @@
+import os
+import random
+
+import msgspec
+
+CACHE = "target/crossdock_parse.msgpack"
+
+
+def snapshot(project, **settings):
+    project.messages.clear()
+    return msgspec.to_builtins(dict(project.workspace(**settings).parse().nodes)), project.warnings
+
+
+def test_a_warm_parse_always_equals_a_cold_one(project):
+    chance, settings = random.Random(5), {"env": {"E": "0"}, "vars": {"v": 0}}
+
+    def edit_model(n):
+        body = chance.choice(
+            [
+                "{{ config(tags=m()) }}",
+                "{{ config(alias=this.name ~ env_var('E')) }}",
+                "{{ config(tags='v' ~ var('v')) }}",
+            ]
+        )
+        path = project.folder / f"models/m{n}.sql"
+        before = path.stat() if path.exists() else None
+        project.models(
+            **{f"m{n}": f"{body}{{{{ config(meta={{'n': {chance.randrange(9)}}}) }}}} {{{{ ref('base') }}}}"}
+        )
+        if before:
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    edits = [
+        edit_model,
+        edit_model,
+        lambda n: (project.folder / f"models/m{n}.sql").unlink(missing_ok=True),
+        lambda n: project.write({"macros/m.sql": f"{{% macro m() %}}t{n}{{% endmacro %}}"}),
+        lambda n: project.write(
+            {
+                "models/p.yml": {
+                    "models": [
+                        {
+                            "name": f"m{n}",
+                            "description": "{{ env_var('F', 'no') }}",
+                            "columns": [{"name": "c", "tests": ["unique"]}],
+                        }
+                    ]
+                }
+            }
+        ),
+        lambda n: settings["env"].update({chance.choice("EF"): str(n)}),
+        lambda n: settings["vars"].update(v=n),
+        lambda n: project.configure(models={"+schema": f"s{n}"}),
+        lambda n: project.use(project.profile | {"schema": f"p{n}"}),
+    ]
+    project.models(base="select 1").write({"macros/m.sql": "{% macro m() %}t{% endmacro %}"})
+    for _ in range(120):
+        chance.choice(edits)(chance.randrange(4))
+        assert snapshot(project, **settings) == snapshot(project, use_cache=False, target_path="cold", **settings)
+
+
+def test_an_unchanged_project_is_not_parsed_again(project):
+    project.models(a="select {{ 1 }}").ls()
+    written = (project.folder / CACHE).stat()
+    project.ls()
+    assert (project.folder / CACHE).stat().st_ino == written.st_ino
+
+
+def test_a_config_that_reads_the_command_or_the_clock_is_never_cached(project):
+    project.models(a="{{ config(tags=[flags.WHICH, invocation_id]) }}")
+    first, second = project.workspace().parse().nodes["model.demo.a"].tags, project.workspace().ls()[0].tags
+    assert (first[0], second[0]) == ("parse", "list")
+    assert project.workspace().ls()[0].tags != second
+
+
+def test_a_damaged_cache_is_rebuilt(project):
+    project.models(orders="select 1").ls()
+    good = (project.folder / CACHE).read_bytes()
+    for damaged in (b"", good[:100], good.replace(b"orders", b"ordure")):
+        (project.folder / CACHE).write_bytes(damaged)
+        assert project.ls() == ["orders"]

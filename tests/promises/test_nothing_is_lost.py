@@ -1,0 +1,112 @@
+import signal
+import time
+
+import pytest
+
+from crossdock.adapter import DatabaseError
+from crossdock.api import CrossdockError
+from tests.workbench import statuses
+
+pytestmark = pytest.mark.engines("duckdb", "postgres")
+TABLE = "{{ config(materialized='table') }} "
+SLOW = {
+    "duckdb": "select sum(hash(i)) as v from range(100000000000) t(i)",
+    "postgres": "select 2 as v from pg_sleep(600)",
+}
+
+
+@pytest.mark.parametrize("old_kind", ["table", "view"])
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "select nope",
+        TABLE + "select cast(x as integer) as v from (select 'a' || 1 as x) t",
+        TABLE + "{{ config(post_hook='select nope') }} select 2 as v",
+    ],
+)
+def test_a_failed_build_leaves_the_old_data(project, old_kind, broken):
+    project.models(a=f"{{{{ config(materialized='{old_kind}') }}}} select 1 as v").build()
+    assert not project.models(a=broken).workspace().run().ok
+    assert (project.sql("select * from $s.a"), project.relations()) == ([(1,)], {"a": old_kind})
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_build_leaves_the_old_data_and_no_running_query(project, engine, sent):
+    project.models(a=TABLE + "select 1 as v", b="select * from {{ ref('a') }}").build()
+    process = project.models(a=TABLE + SLOW[engine]).start("run", "--debug")
+    next(line for line in process.stdout if SLOW[engine] in line)
+    time.sleep(0.3)
+    process.send_signal(sent)
+    output, _ = process.communicate(timeout=20)
+    if sent != signal.SIGKILL:
+        assert (process.returncode, "ERROR=1 SKIP=1" in output) == (1, True)
+    deadline = time.monotonic() + 10
+    while engine == "postgres" and project.sql(
+        "select 1 from pg_stat_activity where wait_event = 'PgSleep' and query like '%$s%'"
+    ):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert (project.sql("select * from $s.b"), set(project.relations())) == ([(1,)], {"a", "b"})
+
+
+def test_fail_fast_cancels_what_is_running(project, engine):
+    project.models(slow=TABLE + SLOW[engine], bad="select nope", later="select * from {{ ref('slow') }}")
+    found = statuses(project.workspace().run(fail_fast=True))
+    assert (found["bad"], found["later"], found["slow"] != "success") == ("error", "skipped", True)
+
+
+def test_a_rebuild_keeps_what_the_project_does_not_own(project):
+    project.models(a=TABLE + "select 1 as v").write({"seeds/c.csv": "v\n1\n"}).build()
+    bystanders = ["a__dbt_tmp", "a__dbt_backup", "a_tmp", "crossdock_new_0123456789ab_01234567"]
+    project.sql(
+        "create view $s.mine as select v from $s.a union all select v from $s.c",
+        *(f"create table $s.{name} (x integer)" for name in bystanders),
+    )
+    project.models(a=TABLE + "select 2 as v").write({"seeds/c.csv": "v\n3\n"}).build()
+    assert project.sql("select * from $s.mine order by v") == [(2,), (3,)]
+    assert set(project.relations()) == {"a", "c", "mine", *bystanders}
+
+
+def test_a_model_may_not_replace_a_source_but_a_seed_may_load_one(project):
+    project.write(
+        {
+            "models/s.yml": {
+                "sources": [{"name": "s", "schema": project.schema, "tables": [{"name": "t", "identifier": "orders"}]}]
+            }
+        }
+    )
+    project.sql("create schema $s", "create table $s.orders as select 1 as v")
+    project.models(orders="select 2 as v", other="select * from {{ source('s', 't') }}")
+    with pytest.raises(CrossdockError, match=r"models/orders.sql: model 'orders' would replace .* source 's.t'"):
+        project.workspace().build()
+    assert project.relations() == {"orders": "table"}
+    project.write({"models/orders.sql": None, "seeds/orders.csv": "v,w\n3,4\n"}).build()
+    assert project.rows("other") == [(3, 4)]
+
+
+def test_a_failed_listing_is_not_an_empty_schema(project, monkeypatch):
+    project.models(a=TABLE + "select 1 as v").build()
+    (target,) = project.workspace().targets().values()
+    send = target.adapter.connect.send
+
+    def refuse_the_catalog(connection, sql):
+        return send(
+            connection, "select cast('denied' as integer)" if "duckdb_tables" in sql or "pg_class" in sql else sql
+        )
+
+    with monkeypatch.context() as patch:
+        patch.setattr(target.adapter.connect, "send", refuse_the_catalog)
+        with pytest.raises(DatabaseError, match="denied"):
+            project.models(a=TABLE + "select 2 as v").workspace().run()
+        lookup = project.workspace().compile(inline="{{ adapter.get_relation(target.database, target.schema, 'a') }}")
+        assert not lookup.ok
+    assert project.rows("a") == [(1,)]
+
+
+def test_a_load_that_loses_rows_replaces_nothing(project, monkeypatch):
+    project.write({"seeds/t.csv": "v\n1\n"}).build()
+    (target,) = project.workspace().targets().values()
+    monkeypatch.setattr(target.adapter.connect, "load", lambda connection, table, data: None)
+    (result,) = project.write({"seeds/t.csv": "v\n2\n"}).workspace().seed().results
+    assert "1 rows were to be loaded, but 0 arrived" in result.message
+    assert (project.rows("t"), set(project.relations())) == ([(1,)], {"t"})
