@@ -8,13 +8,13 @@ import nox
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 
-ENGINES = ("duckdb", "postgres")
+ENGINES = ("duckdb", "sqlite", "postgres")
 PROJECT = nox.project.load_toml("pyproject.toml")
 CONSTRAINTS = ("-c", ".ci/constraints.txt")
 
 
 def install(session: nox.Session, *adapters: str, groups: tuple[str, ...] = ("test",)) -> None:
-    members = ["core", *(f"adapters/{name}" for name in dict.fromkeys(["duckdb", "postgres", *adapters]))]
+    members = ["core", *(f"adapters/{name}" for name in dict.fromkeys(["duckdb", "sqlite", "postgres", *adapters]))]
     editable = [word for member in members for word in ("-e", f"./{member}")]
     session.install(*CONSTRAINTS, *editable, *nox.project.dependency_groups(PROJECT, *groups))
 

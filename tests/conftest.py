@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from tests.engines.base import EngineUnavailableError
+from tests.engines.base import EngineUnavailableError, real_account
 from tests.workbench import Workbench
 
 # The cloud clients probe metadata addresses unless told not to.
@@ -17,11 +17,12 @@ os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
-ENGINES = ("duckdb", "postgres")
+ENGINES = ("duckdb", "sqlite", "postgres", "spark", "snowflake", "bigquery")
+DEFAULT_ENGINES = ["duckdb", "sqlite", "postgres"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--engine", action="append", choices=ENGINES, help="default: duckdb and postgres")
+    parser.addoption("--engine", action="append", choices=ENGINES, help=f"default: {DEFAULT_ENGINES}")
 
 
 def pytest_configure(config):
@@ -37,7 +38,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    chosen = config.getoption("engine") or ["duckdb", "postgres"]
+    chosen = config.getoption("engine") or DEFAULT_ENGINES
 
     def engine_of(item):
         return getattr(getattr(item, "callspec", None), "params", {}).get("engine", "duckdb")
@@ -54,7 +55,9 @@ def servers():
     def profile(engine):
         if engine not in started:
             try:
-                started[engine] = stack.enter_context(importlib.import_module(f"tests.engines.{engine}").start())
+                started[engine] = real_account(engine) or stack.enter_context(
+                    importlib.import_module(f"tests.engines.{engine}").start()
+                )
             except EngineUnavailableError as error:
                 started[engine] = error
         if isinstance(started[engine], EngineUnavailableError):

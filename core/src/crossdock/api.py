@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -16,7 +17,7 @@ from typing import Any, Self, TypedDict, Unpack
 from crossdock.adapter import Rows
 from crossdock.errors import CrossdockError, ProjectError
 from crossdock.plugins import Plugins
-from crossdock.project.files import write_atomically
+from crossdock.project.files import write_new_files
 from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
 from crossdock.project.selection import (
     EVERYTHING,
@@ -58,6 +59,10 @@ class Choice(TypedDict, total=False):
 class RunOptions(Choice, total=False):
     full_refresh: bool
     fail_fast: bool
+    empty: bool
+    store_failures: bool
+    event_time_start: datetime
+    event_time_end: datetime
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class Workspace:
         *,
         profiles_dir: PathLike | None = None,
         profile: str | None = None,
-        target: str | None = None,
+        target: str | Target | None = None,
         target_path: PathLike | None = None,
         vars: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
@@ -109,6 +114,8 @@ class Workspace:
             log_statements=log_statements,
         )
         self._host = Host(settings=self.settings, secrets=Secrets(), adapter=self.plugins.adapter, emit=self._emit)
+        if isinstance(target, Target):
+            self._host.secrets.add(target.profile.secret_values())
         self._on_event = on_event
         self._event_lock = threading.RLock()
         self._sessions: dict[str, Session] = {}
@@ -153,6 +160,9 @@ class Workspace:
 
     def seed(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
         return self._build("seed", {NodeKind.SEED}, select, options)
+
+    def snapshot(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
+        return self._build("snapshot", {NodeKind.SNAPSHOT}, select, options)
 
     def test(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
         return self._build("test", TEST_KINDS, select, options)
@@ -282,12 +292,7 @@ def init(
     plugins = plugins or Plugins()
     root = Path(folder)
     files = plugins.formats()[format].scaffold(root.absolute().name, plugins.adapter(adapter))
-    for name in files:
-        if (root / name).exists():
-            raise ProjectError("already exists", file=str(root / name), fix="Choose another name for the project.")
-    for name, text in files.items():
-        write_atomically(root / name, text.encode())
-    return [root / name for name in files]
+    return write_new_files(root, files)
 
 
 def _find_project(plugins: Plugins, folder: PathLike | None) -> tuple[ProjectFormat, Path]:

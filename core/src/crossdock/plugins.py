@@ -91,6 +91,10 @@ class Plugins:
             )
         return adapter
 
+    def adapter_entry_point(self, name: str) -> metadata.EntryPoint:
+        self.adapter(name)
+        return next(iter(self._entry_points.select(group="crossdock.adapters", name=name)))
+
     def formats(self) -> dict[str, ProjectFormat]:
         self._load_group("formats")
         return self._registered("formats")

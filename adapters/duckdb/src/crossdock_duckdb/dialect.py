@@ -1,4 +1,9 @@
-from crossdock.adapter import Capabilities, Dialect, Feature, NameCase, Transactions
+import re
+from string import Template
+
+from crossdock.adapter import Capabilities, Config, Dialect, Feature, NameCase, ProjectError, Relation, Transactions
+
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}")
 
 
 class DuckDBDialect(Dialect):
@@ -18,12 +23,38 @@ class DuckDBDialect(Dialect):
                 Feature.TYPED_TIMESTAMPS,
                 Feature.COMMENTS,
                 Feature.INDEXES,
+                Feature.CHANGE_COLUMN_TYPE,
+                Feature.DROP_COLUMN,
+                Feature.ARRAYS,
             }
         ),
+        constraints=frozenset({"not_null", "unique", "primary_key", "foreign_key", "check"}),
     )
     # `float` is four bytes here, and eight nearly everywhere else.
     type_names = {"real": "float", "double": "double"}
     current_timestamp = "now()"
+    refused_configs = frozenset(
+        "merge_clauses merge_insert_condition merge_on_using_columns merge_returning_columns merge_update_condition "
+        "merge_update_set_expressions plugin glue_register".split()
+    )
+
+    def external_source(self, relation: Relation, config: Config) -> str | None:
+        settings = {**config.get("meta", {}), **config}
+        location = settings.get("external_location")
+        if not location:
+            return None
+        names = {"database": relation.database, "schema": relation.schema, "identifier": relation.name}
+        values = {key: str(value) for key, value in (settings | names).items()}
+        formatter = settings.get("formatter", "newstyle")
+        try:
+            if formatter == "newstyle":
+                # Not `str.format`, which would let a project read any attribute of its values.
+                location = _PLACEHOLDER.sub(lambda found: values[found[1]] if found[1] else found[0][0], location)
+            else:
+                location = location % values if formatter == "oldstyle" else Template(location).substitute(values)
+        except (KeyError, ValueError, TypeError) as error:
+            raise ProjectError(f"external_location cannot be filled in: {error}") from None
+        return location if "(" in location or location.startswith("'") else self.literal(location)
 
 
 DIALECT = DuckDBDialect()

@@ -185,6 +185,14 @@ class PostgresConnection(SqlAlchemyConnection):
             raise MissingRelationError(f"{relation} does not exist")
         return [Column(name, type_name) for name, type_name in rows]
 
+    def grants(self, relation: Relation) -> dict[str, list[str]]:
+        rows = self.execute(
+            "select privilege_type, array_agg(case grantee when 0 then 'public' else grantee::regrole::text end) "
+            f"from pg_class, aclexplode(relacl) where oid = {DIALECT.literal(DIALECT.render(relation))}::regclass "
+            "and grantee <> relowner group by 1"
+        ).rows
+        return {row[0]: row[1] for row in rows}
+
     def describe(self, sql: str) -> list[Column]:
         with self.driver_errors(), self.driver.cursor() as cursor:
             result = cursor.execute(self.before_statement(f"select * from (\n{sql}\n) q limit 0")).pgresult

@@ -23,11 +23,16 @@ class PostgresDialect(Dialect):
                 Feature.COMMENTS,
                 Feature.GRANTS,
                 Feature.INDEXES,
+                Feature.CHANGE_COLUMN_TYPE,
+                Feature.DROP_COLUMN,
+                Feature.ARRAYS,
             }
         ),
+        constraints=frozenset({"not_null", "unique", "primary_key", "foreign_key", "check"}),
     )
     type_names = {"decimal": "numeric", "binary": "bytea"}
     current_timestamp = "now()"
+    microbatch_strategy = "merge"
 
     def string_literal(self, text: str) -> str:
         # The E form means the same whatever `standard_conforming_strings` is.
@@ -44,6 +49,10 @@ class PostgresDialect(Dialect):
         if config.get("unlogged") and relation.kind is RelationKind.TABLE:
             return f"create unlogged table {self.render(relation)}"
         return super().create_clause(relation, config, replace)
+
+    def subquery_alias(self, name: str) -> str:
+        # Required before Postgres 16.
+        return f" {self.quote(name)}"
 
     def lock_key(self, relation: Relation) -> int:
         """The advisory lock that every run takes before it writes to `relation`."""

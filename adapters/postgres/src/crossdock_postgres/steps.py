@@ -2,12 +2,12 @@
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from crossdock.adapter import Connection, DatabaseError, Relation, RelationKind, Replacement, Rows, Steps
+from crossdock.adapter import Column, Connection, DatabaseError, Relation, RelationKind, Replacement, Rows, Steps
 from crossdock_postgres.connection import KINDS
 from crossdock_postgres.dependants import Dependant, dependant_oids, grants, read_dependants, restoring_statements
 from crossdock_postgres.dialect import DIALECT
@@ -51,6 +51,21 @@ class PostgresSteps(Steps):
             _Swap(connection, change, staged, current).run()
         else:
             connection.execute(DIALECT.rename(staged, change.target))
+
+    def alter_columns(
+        self,
+        connection: Connection,
+        change: Replacement,
+        add: Sequence[Column],
+        drop: Sequence[Column],
+        retype: Sequence[Column],
+    ) -> None:
+        super().alter_columns(connection, change, add, [], [])
+        if (drop or retype) and (current := _lock_and_find(connection, change.target)):
+            # The server refuses these while a view reads the column.
+            statements = [DIALECT.change_column_type(change.target, column) for column in retype]
+            statements += [DIALECT.drop_column(change.target, column.name) for column in drop]
+            _Swap(connection, change, change.target, current).without_dependants(statements)
 
 
 def _lock_and_find(connection: Connection, target: Relation) -> _Current | None:
@@ -112,12 +127,16 @@ class _Swap:
             dependants = read_dependants(self.connection, self.current.oid, indirect=True, after="")
         if strangers := [view for view in dependants if not view.owned]:
             self._refill(strangers)
-            return
+        else:
+            self.without_dependants([DIALECT.drop(self.current.relation), *self._install()])
+
+    def without_dependants(self, statements: list[str]) -> None:
+        """Drop every dependant, run the statements, and make the dependants again."""
         doomed: set[int] = set()
         while True:
             self._recreating: Dependant | None = None
             try:
-                _attempt(self.connection, partial(self._recreate, doomed))
+                _attempt(self.connection, partial(self._recreate, statements, doomed))
                 return
             except _MisfitError as error:
                 broken = self._recreating
@@ -156,12 +175,12 @@ class _Swap:
         park = DIALECT.rename(self.current.relation, self._parked)
         return ";\n".join([park, *self._install(), *repointed, DIALECT.drop(self._parked)])
 
-    def _recreate(self, doomed: set[int], opening: str) -> str:
+    def _recreate(self, statements: list[str], doomed: set[int], opening: str) -> str:
         connection = self.connection
         views = self._locked_dependants(opening, indirect=True)
         restoring = {view.oid: restoring_statements(connection, view) for view in views if view.oid not in doomed}
         drops = [DIALECT.drop(view.relation) for view in reversed(views)]
-        connection.execute(";\n".join([*drops, DIALECT.drop(self.current.relation), *self._install()]))
+        connection.execute(";\n".join([*drops, *statements]))
         for view in views:
             if view.oid not in doomed:
                 self._recreating = view
@@ -186,6 +205,6 @@ class _Swap:
     def _refusal(self, reason: str, detail: str) -> DatabaseError:
         detail = detail.partition("\nLINE ")[0].partition("\nHINT:")[0]
         return DatabaseError(
-            f"{self.change.target} was not replaced, because {reason}: {detail}",
+            f"{self.change.target} was not changed, because {reason}: {detail}",
             fix="Select that dependant too if it is a model; otherwise change it or drop it first.",
         )

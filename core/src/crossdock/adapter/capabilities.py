@@ -40,6 +40,9 @@ class Feature(StrEnum):
     COMMENTS = "comments"
     GRANTS = "grants"
     INDEXES = "indexes"
+    CHANGE_COLUMN_TYPE = "way to change a column's type"
+    DROP_COLUMN = "way to drop a column"
+    ARRAYS = "arrays"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +55,19 @@ class Capabilities:
     name_pattern: str | None = None
     transactions: Transactions = Transactions.NONE
     features: frozenset[Feature] = frozenset()
+    # Of not_null, unique, primary_key, foreign_key and check: those that `create table` accepts.
+    constraints: frozenset[str] = frozenset()
+
+    def describe(self) -> dict[str, str]:
+        """In words, for a table."""
+        return {
+            "names": self.name_parts,
+            "case of names": self.name_case,
+            "longest name": f"{self.max_name_length} bytes" if self.max_name_length else "no limit",
+            "transactions": self.transactions,
+            **{
+                feature.name.lower().replace("_", " "): "yes" if feature in self.features else "no"
+                for feature in Feature
+            },
+            "constraints": ", ".join(sorted(self.constraints)) or "none",
+        }

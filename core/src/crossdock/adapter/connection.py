@@ -68,7 +68,8 @@ class Connection(ABC):
         """Stop the running statement, if there is one. Called from another thread."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """After this, every other call must raise."""
 
     def execute(self, sql: str) -> Rows:
         with self.driver_errors():
@@ -131,6 +132,10 @@ class Connection(ABC):
     def last_modified(self, relations: Sequence[Relation]) -> dict[Relation, datetime]:
         """When each table last changed; missing ones are left out. Needed with `Feature.LAST_MODIFIED`."""
         raise self.dialect.lacks(Feature.LAST_MODIFIED)
+
+    def grants(self, relation: Relation) -> dict[str, list[str]]:
+        """Who holds each privilege, apart from the owner, spelled for `revoke`. Needed with `Feature.GRANTS`."""
+        raise self.dialect.lacks(Feature.GRANTS)
 
     def configured(self, config: Config) -> AbstractContextManager[None]:
         """Apply a node's own session settings, such as a query tag, while it is built."""

@@ -32,7 +32,6 @@ class Merge:
     on: str
     update: Sequence[str]
     insert: Sequence[str]
-    update_if: str | None = None
     insert_if: str | None = None
 
 
@@ -52,6 +51,12 @@ class Dialect:
     current_timestamp: ClassVar[str] = "current_timestamp"
     begin: ClassVar[str] = "begin"
     default_incremental_strategy: ClassVar[str] = "delete+insert"
+    # How a microbatch replaces its time window: by "delete+insert" on time, or by another strategy.
+    microbatch_strategy: ClassVar[str] = "delete+insert"
+    # Without sessions a `sql_header` cannot run ahead of the build, so `create_as` must put it in front.
+    header_joins_statement: ClassVar[bool] = False
+    # Settings that this warehouse's users may have, and that would change the result if ignored.
+    refused_configs: ClassVar[frozenset[str]] = frozenset()
 
     # Capabilities
 
@@ -65,6 +70,9 @@ class Dialect:
     def require(self, feature: Feature, config: Config, fix: str | None = None) -> None:
         if feature not in self.features(config):
             raise self.lacks(feature, fix)
+
+    def check_incremental(self, strategy: str, config: Config) -> None:
+        """Raise if an incremental model's settings cannot work here. Called before anything runs."""
 
     # Names
 
@@ -116,6 +124,10 @@ class Dialect:
         """What to select from, for a source whose settings say that it is not a table."""
         return None
 
+    def subquery_alias(self, name: str) -> str:
+        """Follows a query that stands in for a table's name. Empty is best: the user may add an alias."""
+        return ""
+
     def column_list(self, names: Iterable[str], alias: str | None = None) -> str:
         return ", ".join(f"{alias}.{self.quote(name)}" if alias else self.quote(name) for name in names)
 
@@ -146,6 +158,8 @@ class Dialect:
         return types.to_arrow(self.portable_type(name), *types.split_type(name)[1:])
 
     def type_for(self, arrow_type: "pa.DataType") -> str:
+        if str(arrow_type).startswith("decimal"):
+            self.require(Feature.EXACT_DECIMALS, {}, "Give the column a text or floating-point type.")
         return types.from_arrow(arrow_type, self.types)
 
     def cast(self, expression: str, type_name: str) -> str:
@@ -172,6 +186,11 @@ class Dialect:
         if isinstance(value, float) and not math.isfinite(value):
             return self.cast(f"'{value}'", self.types["double"])
         return format(value, "f") if isinstance(value, Decimal) else repr(value)
+
+    def within(self, column: str, start: datetime, end: datetime) -> str:
+        """A condition on a date, or on a timestamp with or without a zone. The bounds are UTC."""
+        # The bounds are left untyped to take the column's type; a column without a zone ignores the offset.
+        return f"{column} >= '{start.isoformat(' ')}' and {column} < '{end.isoformat(' ')}'"
 
     def md5(self, text_expression: str) -> str:
         """Lower-case hexadecimal."""
@@ -210,6 +229,14 @@ class Dialect:
         body = ", ".join([*(f"{self.quote(column.name)} {column.type}" for column in columns), *constraints])
         return f"{self.create_clause(table, config, False)} ({body}) {self.options_clause(table, config)}".rstrip()
 
+    def partition_by_date(self, column: str) -> Any:
+        """The `partition_by` setting that gives one partition for each value of a date column."""
+        return column
+
+    def constraint(self, kind: str, clause: str) -> str:
+        """Adjust a constraint's standard clause, for example by marking it as not enforced."""
+        return clause
+
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind_keyword(relation)} if exists {self.render(relation)}"
 
@@ -220,3 +247,63 @@ class Dialect:
 
     def insert(self, table: Relation, columns: Sequence[str], sql: str) -> str:
         return f"insert into {self.render(table)} ({self.column_list(columns)})\n{sql}"
+
+    def add_column(self, table: Relation, column: Column) -> str:
+        return f"alter table {self.render(table)} add column {self.quote(column.name)} {column.type}"
+
+    def drop_column(self, table: Relation, name: str) -> str:
+        return f"alter table {self.render(table)} drop column {self.quote(name)}"
+
+    def change_column_type(self, table: Relation, column: Column) -> str:
+        name = self.quote(column.name)
+        return f"alter table {self.render(table)} alter {name} type {column.type} using {self.cast(name, column.type)}"
+
+    def delete(self, table: Relation, alias: str, condition: str) -> str:
+        return f"delete from {self.render(table)} as {alias} where {condition}"
+
+    def key_is_in(self, keys: Sequence[str], source: Relation) -> str:
+        """A condition: the row's key, which may be expressions, is among those of `source`."""
+        return f"({', '.join(keys)}) in (select {', '.join(keys)} from {self.render(source)})"
+
+    def merge(self, merge: Merge) -> str:
+        lines = [
+            f"merge into {self.render(merge.target)} as {merge.target_alias}",
+            f"using {self.render(merge.source)} as {merge.source_alias} on {merge.on}",
+        ]
+        if merge.update:
+            lines.append(f"when matched then update set {self._assignments(merge)}")
+        values = self.column_list(merge.insert, merge.source_alias)
+        condition = f" and {merge.insert_if}" if merge.insert_if else ""
+        lines.append(f"when not matched{condition} then insert ({self.column_list(merge.insert)}) values ({values})")
+        return "\n".join(lines)
+
+    def update_from(self, merge: Merge) -> str:
+        """Only the updating half of `merge`."""
+        return (
+            f"update {self.render(merge.target)} as {merge.target_alias} set {self._assignments(merge)}\n"
+            f"from {self.render(merge.source)} as {merge.source_alias} where {merge.on}"
+        )
+
+    def _assignments(self, merge: Merge) -> str:
+        return ", ".join(f"{name} = {merge.source_alias}.{name}" for name in map(self.quote, merge.update))
+
+    def comments(self, relation: Relation, description: str | None, columns: Mapping[str, str]) -> list[str]:
+        """Needed with `Feature.COMMENTS`."""
+        name = self.render(relation)
+        own = [f"comment on {self.kind_keyword(relation)} {name} is {self.literal(description)}"] if description else []
+        return own + [
+            f"comment on column {name}.{self.quote(column)} is {self.literal(text)}" for column, text in columns.items()
+        ]
+
+    def grant(self, relation: Relation, privilege: str, grantee: str) -> str:
+        """Needed with `Feature.GRANTS`. The grantee comes as the user wrote it."""
+        return f"grant {privilege} on {self.render(relation)} to {grantee}"
+
+    def revoke(self, relation: Relation, privilege: str, grantee: str) -> str:
+        """The grantee comes as `Connection.grants` gave it."""
+        return f"revoke {privilege} on {self.render(relation)} from {grantee}"
+
+    def create_index(self, table: Relation, name: str, columns: Sequence[str], unique: bool, method: str | None) -> str:
+        """Needed with `Feature.INDEXES`. Columns come as the user wrote them."""
+        head = f"create {'unique ' if unique else ''}index {self.quote(name)} on {self.render(table)}"
+        return f"{head}{f' using {method}' if method else ''} ({', '.join(columns)})"

@@ -6,8 +6,10 @@ because `text()` would read `:x` inside a user's string, and some drivers would 
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any
 
+from crossdock.adapter.capabilities import Feature
 from crossdock.adapter.connection import Connection, Rows
 from crossdock.adapter.dialect import Dialect
 from crossdock.errors import DatabaseError, MissingRelationError
@@ -70,11 +72,19 @@ class SqlAlchemyConnection(Connection):
 
         if pa.types.is_string(arrow_type):
             values = [None if value is None else str(value) for value in values]
+        elif pa.types.is_boolean(arrow_type):
+            values = [None if value is None else bool(value) for value in values]
+        elif pa.types.is_temporal(arrow_type) and any(isinstance(value, str) for value in values):
+            kind = time if pa.types.is_time(arrow_type) else date if pa.types.is_date(arrow_type) else datetime
+            values = [kind.fromisoformat(value) if value else None for value in values]
         return pa.array(values, arrow_type)
 
     def from_arrow(self, column: "pa.Array[Any]") -> Sequence[Any]:
         """One column as values that the driver can bind."""
-        return column.to_pylist()
+        values = column.to_pylist()
+        if Feature.TYPED_TIMESTAMPS in self.dialect.capabilities.features:
+            return values
+        return [str(value) if isinstance(value, date | time) else value for value in values]
 
     def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
         style = self.engine.dialect.loaded_dbapi.paramstyle

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from crossdock.adapter.capabilities import Feature, Transactions
 from crossdock.adapter.connection import Connection, Rows
 from crossdock.adapter.dialect import Config, Dialect
 from crossdock.errors import DatabaseError
-from crossdock.project.relation import Relation, RelationKind
+from crossdock.project.relation import Column, Relation, RelationKind
 
 # "new" is work in progress. "old" is complete: it takes its owner's place if that is empty.
 _ASIDE = re.compile(r"crossdock_(new|old)_([0-9a-f]{12})_[0-9a-f]{8}", re.IGNORECASE)
@@ -26,6 +26,8 @@ class Replacement:
     config: Config = field(default_factory=dict)
     # Whether this run is still going to rebuild a relation, so that losing it now loses nothing.
     rebuilt_later: Callable[[Relation], bool] = lambda relation: False
+    # Whether the staged table has constraints, which copying its rows would lose.
+    has_constraints: bool = False
 
 
 class Steps:
@@ -65,11 +67,24 @@ class Steps:
                         connection.execute(connection.dialect.drop(staged))
                 raise
 
+    @contextmanager
+    def scratch_table(self, connection: Connection, target: Relation, sql: str) -> Iterator[Relation]:
+        """The rows of a query, under a unique name, for the length of a block."""
+        with self.staging(connection, target.as_kind(RelationKind.TABLE)) as staged:
+            connection.execute(connection.dialect.create_as(staged, sql, {}))
+            yield staged
+            connection.execute(connection.dialect.drop(staged))
+
     def swap(self, connection: Connection, change: Replacement, staged: Relation) -> None:
         """Give a finished relation the target's name."""
         dialect, target, existing = connection.dialect, change.target, change.existing
         if existing is None:
             connection.execute(dialect.rename(staged, target))
+        elif not (connection.in_transaction or change.has_constraints) and self.replaces_in_place(connection, change):
+            # One more copy of the rows, in exchange for no moment at which the name is missing.
+            everything = f"select * from {dialect.render(staged)}"
+            connection.execute(dialect.create_as(target, everything, change.config, replace=True))
+            connection.execute(dialect.drop(staged))
         elif connection.in_transaction or self.can_rename(dialect, existing):
             self.displace(connection, change, dialect.rename(staged, target))
         else:
@@ -101,6 +116,34 @@ class Steps:
             raise
         connection.execute(dialect.drop(backup))
         return rows
+
+    def alter_columns(
+        self,
+        connection: Connection,
+        change: Replacement,
+        add: Sequence[Column],
+        drop: Sequence[Column],
+        retype: Sequence[Column],
+    ) -> None:
+        dialect, table = connection.dialect, change.target
+        for statement in [
+            *(dialect.add_column(table, column) for column in add),
+            *(dialect.change_column_type(table, column) for column in retype),
+            *(dialect.drop_column(table, column.name) for column in drop),
+        ]:
+            connection.execute(statement)
+
+    def comment(
+        self, connection: Connection, relation: Relation, description: str | None, columns: Mapping[str, str]
+    ) -> None:
+        for statement in connection.dialect.comments(relation, description, columns):
+            connection.execute(statement)
+
+    def overwrite_partitions(
+        self, connection: Connection, table: Relation, staged: Relation, columns: Sequence[str], config: Config
+    ) -> Rows:
+        """Atomically replace each partition that `staged` has rows for. Needed with `Feature.PARTITION_OVERWRITE`."""
+        raise connection.dialect.lacks(Feature.PARTITION_OVERWRITE)
 
     def recover(self, connection: Connection, owners: Sequence[Relation], listing: Sequence[Relation]) -> bool:
         """Finish or undo what a killed run left of `owners` in one schema. True if anything changed."""

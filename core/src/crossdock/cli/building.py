@@ -7,15 +7,23 @@ import click
 
 from crossdock.adapter import hookimpl
 from crossdock.api import Report
-from crossdock.cli.options import FULL_REFRESH, SELECTION_OPTIONS, command, opened
+from crossdock.cli.options import EMPTY, FULL_REFRESH, SELECTION_OPTIONS, Decorator, command, opened, option
+
+_MODEL_OPTIONS = (
+    FULL_REFRESH,
+    EMPTY,
+    option("--event-time-start", type=click.DateTime(), help="Microbatch models start here (UTC)."),
+    option("--event-time-end", type=click.DateTime(), help="Microbatch models stop before this (UTC)."),
+)
+_STORE_FAILURES = option("--store-failures", is_flag=True, help="Keep each test's failing rows in a table.")
 
 
 def exit_with(report: Report) -> None:
     sys.exit(0 if report.ok else 1)
 
 
-def _building(name: str, summary: str) -> click.Command:
-    @command(name, *SELECTION_OPTIONS, FULL_REFRESH, help=summary)
+def _building(name: str, summary: str, *options: Decorator) -> click.Command:
+    @command(name, *SELECTION_OPTIONS, *options, help=summary)
     def execute(**flags: Any) -> None:
         with opened(flags) as workspace:
             exit_with(getattr(workspace, name)(**flags))
@@ -42,10 +50,13 @@ def freshness(**flags: Any) -> None:
 source.add_command(freshness)
 
 _COMMANDS = [
-    _building("build", "Load seeds, build models and run tests, in dependency order."),
-    _building("run", "Build models."),
-    _building("seed", "Load CSV files as tables."),
-    _building("test", "Run tests."),
+    _building(
+        "build", "Load seeds, build models and run tests, in dependency order.", *_MODEL_OPTIONS, _STORE_FAILURES
+    ),
+    _building("run", "Build models.", *_MODEL_OPTIONS),
+    _building("seed", "Load CSV files as tables.", FULL_REFRESH),
+    _building("snapshot", "Record changed rows in snapshot tables.", EMPTY),
+    _building("test", "Run tests.", _STORE_FAILURES),
     source,
 ]
 

@@ -96,6 +96,7 @@ SELECTION_OPTIONS = (
     ),
 )
 FULL_REFRESH = option("--full-refresh", "-f", is_flag=True, help="Rebuild incremental models from nothing.")
+EMPTY = option("--empty/--no-empty", help="Read no rows from any ref or source, to check the SQL alone.")
 
 
 @contextmanager

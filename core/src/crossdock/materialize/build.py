@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
-from crossdock.adapter import Config, Connection, Dialect, Relation, RelationKind, Replacement, Steps
+from crossdock.adapter import Column, Config, Connection, Dialect, Relation, RelationKind, Replacement, Steps
 from crossdock.project.nodes import Node
 from crossdock.project.sql_text import is_blank, without_terminator
 from crossdock.project.status import Status
@@ -35,6 +37,12 @@ class Job:
     file: Path | None = None
     before: Sequence[Hook] = ()
     after: Sequence[Hook] = ()
+    # Laid over the node's config: what the format decides, such as the names of a snapshot's columns.
+    settings: Config = field(default_factory=dict)
+    # The query again, with its inputs limited to a window of event time.
+    sql_for_window: Callable[[datetime, datetime], str] | None = None
+    # The project's own incremental strategy: a statement, given the table, the new rows and their columns.
+    strategy: Callable[[Relation, Relation, Sequence[Column]], str] | None = None
 
 
 @dataclass(kw_only=True)
@@ -51,10 +59,11 @@ class Build:
     # All of the user's SQL goes through this, and none of ours.
     rewrite: Callable[[str], str]
     execute_user_sql: Callable[[str], object]
+    warn: Callable[[str], None]
 
-    @property
+    @cached_property
     def config(self) -> Config:
-        return self.node.config
+        return {**self.node.config, **self.job.settings}
 
     @property
     def dialect(self) -> Dialect:
@@ -81,16 +90,16 @@ class Build:
         return rows.affected
 
     @contextmanager
-    def hooks(self) -> Iterator[None]:
+    def hooks(self, *, before: bool = True, after: bool = True) -> Iterator[None]:
         """Run the node's hooks around a block. Where DDL rolls back, a failed hook undoes the build."""
-        job = self.job
-        shared = any(hook.in_transaction for hook in (*job.before, *job.after))
-        self.run_hooks(job.before, in_transaction=False)
+        opening, closing = self.job.before if before else (), self.job.after if after else ()
+        shared = any(hook.in_transaction for hook in (*opening, *closing))
+        self.run_hooks(opening, in_transaction=False)
         with self.connection.ddl_transaction() if shared else nullcontext():
-            self.run_hooks(job.before, in_transaction=True)
+            self.run_hooks(opening, in_transaction=True)
             yield
-            self.run_hooks(job.after, in_transaction=True)
-        self.run_hooks(job.after, in_transaction=False)
+            self.run_hooks(closing, in_transaction=True)
+        self.run_hooks(closing, in_transaction=False)
 
     def run_hooks(self, hooks: Sequence[Hook], *, in_transaction: bool) -> None:
         for hook in hooks:
@@ -104,3 +113,5 @@ class Materialization:
     build: Callable[[Build], Outcome]
     # Whether it builds on what the table already holds, so that two runs must take turns.
     exclusive: bool = False
+    # Raises if a node's settings are wrong, or beyond the warehouse. Called before anything runs.
+    check: Callable[[Config, Dialect], None] = lambda config, dialect: None

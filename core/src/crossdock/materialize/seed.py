@@ -2,6 +2,7 @@
 
 from crossdock.adapter import RelationKind
 from crossdock.materialize.build import Build, Outcome
+from crossdock.materialize.finishing import finish
 from crossdock.materialize.loading import replace_with_data
 
 
@@ -23,4 +24,5 @@ def build_seed(build: Build) -> Outcome:
         data = table.rename_columns(names).to_reader()
         count = replace_with_data(build.connection, build.steps, change, data, declared_types)
         build.record(change.target)
+        finish(build, RelationKind.TABLE, created=True)
     return Outcome("seed", rows_affected=count)

@@ -1,7 +1,7 @@
 """Reading text and YAML as people save them, and writing files that are never seen half done."""
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -135,3 +135,13 @@ def write_atomically(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise CrossdockError(f"cannot be written: {error.strerror}", file=str(path)) from None
+
+
+def write_new_files(root: Path, files: Mapping[str, str]) -> list[Path]:
+    """All of them, or none if any exists."""
+    for name in files:
+        if (root / name).exists():
+            raise ProjectError("already exists", file=str(root / name), fix="Choose another name.")
+    for name, text in files.items():
+        write_atomically(root / name, text.encode())
+    return [root / name for name in files]

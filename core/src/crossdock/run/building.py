@@ -89,11 +89,16 @@ class Builder:
         for node in self._run.selected:
             try:
                 project.check(node)
-                self._materialization(node)
+                dialect = self._run.sessions[node.connection].dialect
+                self._materialization(node).check(node.config, dialect)
+                if refused := sorted(dialect.refused_configs & node.config.keys()):
+                    raise UnsupportedError(
+                        f"the {dialect.display_name} adapter does not support the config '{refused[0]}'"
+                    )
                 if not node.output:
                     continue
                 for part in (node.output.schema or "", node.output.name):
-                    self._run.sessions[node.connection].dialect.check_name(part)
+                    dialect.check_name(part)
                 if (source := sources.get(self._key(node, node.output))) and node.kind is not NodeKind.SEED:
                     raise ProjectError(
                         f"{node.kind} '{node.name}' would replace {node.output}, "
@@ -152,6 +157,7 @@ class Builder:
                 rebuilt_later=lambda relation: self._key(node, relation) in self._unbuilt,
                 rewrite=lambda sql: run.rewrite(sql, node),
                 execute_user_sql=lambda sql: run.execute(sql, node),
+                warn=lambda text: run.host.warn(f"{node.file}: {text}"),
             )
             return materialization.build(build)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,8 @@ class Settings:
     project_dir: Path
     profiles_dir: Path | None = None
     profile: str | None = None
-    target: str | None = None
+    # A name in the project's own profile, or a target from elsewhere.
+    target: str | Target | None = None
     target_path: Path | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
@@ -53,6 +55,12 @@ class Invocation:
     indirect_selection: str = "eager"
     full_refresh: bool = False
     fail_fast: bool = False
+    # Build every model from none of its inputs' rows, to check the SQL alone.
+    empty: bool = False
+    store_failures: bool = False
+    # The window that microbatch models process, in place of the one that they would choose.
+    event_time_start: datetime | None = None
+    event_time_end: datetime | None = None
     # Where to write the command's result file, if not in the usual place.
     output: Path | None = None
 

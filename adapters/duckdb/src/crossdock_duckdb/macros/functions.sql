@@ -25,3 +25,5 @@ list_extract(string_split({{ string_text }}, {{ delimiter_text }}), {{ part_numb
 {% macro duckdb__generate_series(upper_bound) -%}
 select generated_number from generate_series(1, {{ upper_bound }}) numbers(generated_number)
 {%- endmacro %}
+
+{% macro duckdb__snapshot_get_time() %}cast({{ current_timestamp() }} as timestamp){% endmacro %}

@@ -33,3 +33,5 @@
 {% macro postgres__generate_series(upper_bound) -%}
 select generated_number from generate_series(1, {{ upper_bound }}) numbers(generated_number)
 {%- endmacro %}
+
+{% macro postgres__snapshot_get_time() %}cast({{ current_timestamp() }} as timestamp){% endmacro %}

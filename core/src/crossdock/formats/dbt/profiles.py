@@ -21,7 +21,7 @@ def load_target(host: Host, profile_name: str, jinja: Jinja, scope: Scope) -> Ta
         outputs = profile.get("outputs")
         if not isinstance(outputs, dict) or not outputs:
             raise ProjectError(f"profile '{profile_name}' has no 'outputs'")
-        name = host.settings.target or str(jinja.values(profile.get("target", "default"), scope, file))
+        name = str(host.settings.target or jinja.values(profile.get("target", "default"), scope, file))
         if not isinstance(outputs.get(name), dict):
             raise ProjectError(
                 f"profile '{profile_name}' has no target '{name}'",

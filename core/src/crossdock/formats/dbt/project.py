@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -11,17 +11,17 @@ from crossdock.errors import UnsupportedError
 from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
 from crossdock.formats.dbt.artifacts.files import write_artifact
 from crossdock.formats.dbt.artifacts.manifest import graph_sections, manifest
-from crossdock.formats.dbt.artifacts.results import result_entry, run_results, source_results
+from crossdock.formats.dbt.artifacts.results import run_results, source_results
 from crossdock.formats.dbt.cache import load_parsed
 from crossdock.formats.dbt.context.running import RunScope
+from crossdock.formats.dbt.jobs import compile_job
 from crossdock.formats.dbt.macros import Macros
 from crossdock.formats.dbt.references import References
 from crossdock.formats.dbt.selectors import selection_methods
 from crossdock.formats.dbt.setup import Setup
-from crossdock.materialize import Hook, Job
-from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, Node, NodeKind
+from crossdock.materialize import Job
+from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
 from crossdock.project.selection import Method
-from crossdock.project.status import Status
 from crossdock.run.format import Invocation, Project
 from crossdock.run.results import Report
 from crossdock.run.state import Run
@@ -35,6 +35,10 @@ class DbtProject(Project):
         self.output_dir = setup.output_dir
         self.parsed = load_parsed(setup)
         self.nodes = self.parsed.nodes
+        if setup.invocation.store_failures:
+            for node in self.nodes.values():
+                if node.kind is NodeKind.TEST and node.config.get("store_failures") is None:
+                    node.config["store_failures"] = True
         for warning in self.parsed.warnings:
             setup.host.warn(warning)
         if setup.invocation.command != "freshness":
@@ -64,37 +68,7 @@ class DbtProject(Project):
     def compile(self, node: Node, run: Run) -> Job:
         if node.details.get("language") == "python":
             return Job(sql=node.details["raw_code"])
-        scope = RunScope(self, run, node)
-        if node.kind is NodeKind.OPERATION and "on-run-end" in node.tags:
-            scope.extra |= self._end_of_run(run)
-        before, after = (
-            [
-                Hook(partial(scope.render, hook["sql"], node.file), hook["transaction"])
-                for hook in node.config.get(key, ())
-            ]
-            for key in ("pre-hook", "post-hook")
-        )
-        if header := node.config.get("sql_header"):
-            before.append(Hook(lambda: str(header)))
-        if node.kind is NodeKind.SEED:
-            return Job(file=self.setup.root.folder / node.file, before=before, after=after)
-        return Job(sql=scope.compile(), before=before, after=after)
-
-    def _end_of_run(self, run: Run) -> dict[str, Any]:
-        results = [result for result in run.results if result.node.kind is not NodeKind.OPERATION]
-        built = [
-            result.node.output
-            for result in results
-            if result.status is Status.SUCCESS and result.node.kind in DATA_KINDS
-        ]
-        places = list(dict.fromkeys((relation.database, relation.schema) for relation in built if relation))
-        return {
-            "results": [
-                result_entry(self.setup, result) | {"node": node_entry(self.setup, result.node)} for result in results
-            ],
-            "schemas": list(dict.fromkeys(schema for _, schema in places)),
-            "database_schemas": places,
-        }
+        return compile_job(RunScope(self, run, node))
 
     def render(self, template: str, node: Node, run: Run) -> str:
         return RunScope(self, run, node).render(template, node.file)

@@ -58,6 +58,8 @@ class Setup:
 
     @cached_property
     def target(self) -> Target:
+        if isinstance(self.host.settings.target, Target):
+            return self.host.settings.target
         scope = BaseScope(self, self.host.settings.vars, for_credentials=True)
         return load_target(self.host, self.profile_name, self.jinja, scope.lookup)
 

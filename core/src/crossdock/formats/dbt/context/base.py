@@ -287,7 +287,7 @@ def command_arguments(setup: "Setup") -> dict[str, Any]:
         "which": invocation.command,
         "invocation_command": f"crossdock {invocation.command}",
         "project_dir": str(settings.project_dir),
-        "target": settings.target,
+        "target": getattr(settings.target, "name", settings.target),
         "vars": dict(settings.vars),
         "warn_error": settings.warn_error,
         "debug": settings.log_statements,

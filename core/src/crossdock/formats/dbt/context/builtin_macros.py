@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from crossdock.adapter import Feature
 from crossdock.formats.dbt.context.relation import DbtRelation
 from crossdock.formats.dbt.context.tables import Response
 
@@ -46,6 +47,17 @@ def default__generate_alias_name(scope: "NodeScope", custom_alias_name: Any = No
 @macro
 def default__current_timestamp(scope: "NodeScope") -> str:
     return scope.setup.dialect.current_timestamp
+
+
+@macro
+def default__cast(scope: "NodeScope", field: Any, type: Any) -> str:
+    return scope.setup.dialect.cast(str(field), str(type))
+
+
+@macro
+def require_feature(scope: "NodeScope", name: str) -> None:
+    if scope.execute:
+        scope.setup.dialect.require(Feature[name], scope.node.config)
 
 
 @macro

@@ -1,6 +1,7 @@
 """The second pass over a template, with real relations and a warehouse to ask."""
 
 from contextlib import ExitStack
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from crossdock.formats.dbt.context.adapter import LiveAdapter
 from crossdock.formats.dbt.context.node import NodeScope
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template
 from crossdock.formats.dbt.references import Ref
-from crossdock.project.nodes import Node, NodeKind
+from crossdock.project.nodes import DATA_KINDS, Node, NodeKind
 from crossdock.project.sql_text import with_ctes, without_terminator
 from crossdock.run.state import Run
 from crossdock.templating import TemplateError
@@ -73,6 +74,7 @@ class RunScope(NodeScope):
         self.ctes = {} if ctes is None else ctes
         # Set while a user's materialisation runs, whose statements share a transaction until it commits.
         self.transaction: ExitStack | None = None
+        self.window: tuple[datetime, datetime] | None = None
 
     @cached_property
     def adapter(self) -> LiveAdapter:
@@ -128,9 +130,25 @@ class RunScope(NodeScope):
                 sql = self.for_node(other).render_node()
                 self.ctes[name] = without_terminator(sql, dialect.backslash_escapes)
             return DbtRelation(dialect, identifier=name, type=DbtRelation.CTE, _quoted=(False, False, False))
-        rows = dialect.external_source(other.relation, other.config) if other.kind is NodeKind.SOURCE else None
-        return for_template(dialect, other.relation, rows)
+        rows = None
+        if other.kind is NodeKind.SOURCE:
+            names = {"name": other.name, "source_name": other.path[-2]}
+            rows = dialect.external_source(other.relation, names | other.config)
+        return for_template(
+            dialect, other.relation, self._narrowed(other, rows or dialect.render(other.relation)) or rows
+        )
+
+    def _narrowed(self, other: Node, rows: str) -> str | None:
+        """A query for only some of an input's rows: one batch's, or with `--empty` none."""
+        if self.run.invocation.empty and self.node.kind in DATA_KINDS:
+            return f"(select * from {rows} where false limit 0){self.setup.dialect.subquery_alias(other.name)}"
+        if self.window and (column := other.config.get("event_time")):
+            condition = self.setup.dialect.within(column, *self.window)
+            return f"(select * from {rows} where {condition}){self.setup.dialect.subquery_alias(other.name)}"
+        return None
 
     def for_node(self, other: Node) -> "RunScope":
         """A scope for an ephemeral model that this node inlines."""
-        return RunScope(self.project, self.run, other, self.ctes)
+        scope = RunScope(self.project, self.run, other, self.ctes)
+        scope.window = self.window
+        return scope

@@ -39,3 +39,5 @@ where date_{{ datepart }} <= {{ end_date }}
 {%- endmacro %}
 
 {% macro py_current_timestring() %}{{ return(modules.datetime.datetime.now().strftime('%Y%m%d%H%M%S%f')) }}{% endmacro %}
+
+{% macro default__snapshot_get_time() %}{{ current_timestamp() }}{% endmacro %}

@@ -22,6 +22,7 @@ string_agg({{ measure }}, {{ delimiter_text }} {{ ordered }})
 {%- endmacro %}
 
 {% macro array_construct(inputs=[], data_type=none) -%}
+{%- do require_feature('ARRAYS') -%}
 {{ adapter.dispatch('array_construct', 'dbt')(inputs, data_type or dbt.type_int()) }}
 {%- endmacro %}
 

@@ -6,8 +6,6 @@
 {% macro default__type_boolean() %}{{ return(api.Column.translate_type('boolean')) }}{% endmacro %}
 {% macro default__type_numeric() %}numeric(28,6){% endmacro %}
 
-{% macro default__cast(field, type) %}cast({{ field }} as {{ type }}){% endmacro %}
-
 {# Gives NULL for a bad value only where the warehouse has such a cast. #}
 {% macro default__safe_cast(field, type) %}{{ dbt.cast(field, type) }}{% endmacro %}
 

@@ -1,0 +1,63 @@
+import hashlib
+from typing import TYPE_CHECKING
+
+from crossdock.adapter import Column, DatabaseError, MissingRelationError, Relation, RelationKind, SqlAlchemyConnection
+
+from .dialect import DIALECT
+from .profile import SQLiteProfile
+
+if TYPE_CHECKING:
+    pass
+
+
+class SQLiteConnection(SqlAlchemyConnection):
+    def __init__(self, profile: SQLiteProfile) -> None:
+        options = {"timeout": 3600, "check_same_thread": False}
+        super().__init__(DIALECT, f"sqlite:///{profile.path}", isolation_level="AUTOCOMMIT", connect_args=options)
+        self.driver.create_function(
+            "md5", 1, lambda text: text if text is None else hashlib.md5(text.encode()).hexdigest()
+        )
+        # Otherwise a rename fails while any view reads a table that is being replaced.
+        self.execute("pragma legacy_alter_table = on")
+
+    def classify(self, error: Exception) -> DatabaseError:
+        return (MissingRelationError if str(error).startswith("no such table") else DatabaseError)(str(error))
+
+    def list_schemas(self, database: str | None) -> list[str]:
+        names = (name for (name,) in self.execute("select tbl_name from sqlite_master").rows)
+        return sorted({"main", *(name.partition(".")[0] for name in names if "." in name)})
+
+    def list_relations(self, database: str | None, schema: str | None) -> list[Relation]:
+        prefix = DIALECT.table_name(Relation(None, schema, "")).lower()
+        rows = self.execute("select name, type from sqlite_master where type in ('table', 'view')").rows
+        return [
+            Relation(None, schema, name[len(prefix) :], kind=RelationKind(kind))
+            for name, kind in rows
+            if (name.lower().startswith(prefix) if prefix else "." not in name)
+        ]
+
+    def columns(self, relation: Relation) -> list[Column]:
+        rows = self.execute(f"pragma table_info({DIALECT.render(relation)})").rows
+        if not rows:
+            raise MissingRelationError(f"{relation} does not exist")
+        return [Column(row[1], row[2]) for row in rows]
+
+    def describe(self, sql: str) -> list[Column]:
+        """An expression has no declared type, so its values must say."""
+        view = Relation(None, None, "crossdock_described", kind=RelationKind.VIEW)
+        self.execute(f"create temp view {view.name} as\n{sql}\n")
+        try:
+            return [self._typed(column, view) for column in self.columns(view)]
+        finally:
+            self.execute(DIALECT.drop(view))
+
+    def _typed(self, column: Column, view: Relation) -> Column:
+        if DIALECT.portable_type(column.type) not in (None, "decimal", "binary"):
+            return column
+        held = self.execute(f"select distinct typeof({DIALECT.quote(column.name)}) from {view.name}").rows
+        return Column(
+            column.name, next((kind for kind in ("blob", "text", "real", "integer") if (kind,) in held), column.type)
+        )
+
+    def cancel(self) -> None:
+        self.driver.interrupt()
