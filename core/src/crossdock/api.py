@@ -8,6 +8,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -31,9 +32,10 @@ from crossdock.project.sql_text import limited, without_terminator
 from crossdock.project.status import Status
 from crossdock.run.building import Builder, compile_nodes
 from crossdock.run.checking import check_freshness
+from crossdock.run.describing import describe_relations
 from crossdock.run.events import Event, Message
 from crossdock.run.format import Host, Invocation, Project, ProjectFormat, Settings
-from crossdock.run.results import Report, Result
+from crossdock.run.results import Described, Report, Result
 from crossdock.run.secrets import Secrets
 from crossdock.run.session import Session
 from crossdock.run.state import Run
@@ -44,7 +46,14 @@ __all__ = ["CrossdockError", "Node", "NodeKind", "Preview", "Report", "Result", 
 Selectors = str | Sequence[str]
 PathLike = str | os.PathLike[str]
 
-_COMPILED_KINDS = TEST_KINDS | {NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.ANALYSIS}
+_BUILT_KINDS = {
+    "build": DATA_KINDS | TEST_KINDS,
+    "run": {NodeKind.MODEL},
+    "seed": {NodeKind.SEED},
+    "snapshot": {NodeKind.SNAPSHOT},
+    "test": TEST_KINDS,
+}
+_COMPILED_KINDS = {NodeKind.TEST, NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.ANALYSIS}
 
 
 class Choice(TypedDict, total=False):
@@ -54,6 +63,10 @@ class Choice(TypedDict, total=False):
     resource_types: Sequence[str]
     exclude_resource_types: Sequence[str]
     indirect_selection: str
+    selector: str
+    defer: bool
+    favor_state: bool
+    defer_state: str
 
 
 class RunOptions(Choice, total=False):
@@ -149,23 +162,25 @@ class Workspace:
 
     def compile(self, select: Selectors = (), *, inline: str | None = None, **options: Unpack[RunOptions]) -> Report:
         """Each result's `sql` is the compiled query. Connects only if a template queries the warehouse."""
-        with self._command("compile", select, options, lambda node: node.kind in _COMPILED_KINDS, inline) as run:
+        with self._command(
+            "compile", select, options, lambda node: node.kind in _COMPILED_KINDS, _inline(inline)
+        ) as run:
             return compile_nodes(run)
 
     def build(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
-        return self._build("build", DATA_KINDS | TEST_KINDS, select, options)
+        return self._build("build", select, options)
 
     def run(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
-        return self._build("run", {NodeKind.MODEL}, select, options)
+        return self._build("run", select, options)
 
     def seed(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
-        return self._build("seed", {NodeKind.SEED}, select, options)
+        return self._build("seed", select, options)
 
     def snapshot(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
-        return self._build("snapshot", {NodeKind.SNAPSHOT}, select, options)
+        return self._build("snapshot", select, options)
 
     def test(self, select: Selectors = (), **options: Unpack[RunOptions]) -> Report:
-        return self._build("test", TEST_KINDS, select, options)
+        return self._build("test", select, options)
 
     def freshness(
         self, select: Selectors = (), *, output: PathLike | None = None, **options: Unpack[RunOptions]
@@ -180,10 +195,49 @@ class Workspace:
         """Run each selected query without building it. A source or seed shows its table."""
         if not select and inline is None:
             raise ProjectError("show needs a selection or an inline query")
-        shown = (_COMPILED_KINDS | {NodeKind.SEED, NodeKind.SOURCE}) - {NodeKind.UNIT_TEST}
+        shown = _COMPILED_KINDS | {NodeKind.SEED, NodeKind.SOURCE}
         flags = {"indirect_selection": IndirectSelection.EMPTY, **options}
-        with self._command("show", select, flags, lambda node: node.kind in shown, inline) as run:
+        with self._command("show", select, flags, lambda node: node.kind in shown, _inline(inline)) as run:
             return [run.interruptibly(partial(_preview, run, node, limit)) for node in run.selected]
+
+    def retry(self, *, fail_fast: bool = False) -> Report:
+        """Run what the last command failed or skipped, with its flags, target and vars."""
+        with self._guarded():
+            earlier = self.format.unfinished(self._host)
+        if earlier.command not in _BUILT_KINDS:
+            raise ProjectError(f"the last command was '{earlier.command}', which cannot be retried")
+        given = self.settings
+        settings = replace(
+            given,
+            target=given.target or earlier.target,
+            vars={**earlier.vars, **given.vars},
+            state=given.state or earlier.state,
+        )
+        again = copy(self)
+        again.settings, again._host = settings, replace(self._host, settings=settings)
+        return again._build(earlier.command, (), {**earlier.options, "fail_fast": fail_fast})
+
+    def run_operation(self, macro: str, arguments: Mapping[str, Any] | None = None) -> Report:
+        """Call a macro, which may run statements. What it returns is not run."""
+        with self._command(
+            "run-operation", (), {}, bool, lambda project: project.operation_node(macro, arguments or {})
+        ) as run:
+            return compile_nodes(run)
+
+    def catalog(self, select: Selectors = (), **choice: Unpack[Choice]) -> list[Described]:
+        """The columns of each selected relation that exists. Also written as an artifact."""
+        with self._command(
+            "generate", select, choice, lambda node: node.kind is NodeKind.SOURCE or bool(node.output)
+        ) as run:
+            described = describe_relations(run)
+            run.project.write_catalog(described)
+            run.project.write_artifacts(None, run.invocation)
+            return described
+
+    def deps(self, *, upgrade: bool = False) -> Mapping[str, str]:
+        """Install the project's packages. Gives where each came from."""
+        with self._guarded():
+            return self.format.install_packages(self._host, upgrade=upgrade)
 
     def query(self, sql: str) -> Rows:
         """Send a statement to the target exactly as it is written."""
@@ -207,8 +261,8 @@ class Workspace:
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
             return present
 
-    def _build(self, command: str, kinds: Iterable[NodeKind], select: Selectors, options: RunOptions) -> Report:
-        wanted = set(kinds)
+    def _build(self, command: str, select: Selectors, options: Mapping[str, Any]) -> Report:
+        wanted = _BUILT_KINDS[command]
         with self._command(
             command, select, options, lambda node: node.kind in wanted and bool(node.materialization)
         ) as run:
@@ -221,25 +275,28 @@ class Workspace:
         select: Selectors,
         options: Mapping[str, Any],
         applies: Callable[[Node], bool],
-        inline: str | None = None,
+        only: Callable[[Project], Node] | None = None,
     ) -> Iterator[Run]:
         flags = {**options, "select": _as_list(select), "exclude": _as_list(options.get("exclude", ()))}
         invocation = Invocation(command=command, **flags)
         with self._guarded():
             project = self.format.load(self._host, invocation)
-            if inline is None:
+            if only is None:
                 nodes = [node for node in self._select(project, invocation) if applies(node)]
                 if not nodes:
                     self._host.warn(f"Nothing to do: no selected node applies to '{command}'.")
             else:
-                nodes = [project.inline_node(inline)]
+                nodes = [only(project)]
             sessions = self._open(project.targets)
             yield Run(project=project, host=self._host, invocation=invocation, sessions=sessions, selected=nodes)
 
     def _select(self, project: Project, invocation: Invocation) -> list[Node]:
+        if invocation.node_ids is not None:
+            return [project.nodes[node_id] for node_id in invocation.node_ids if node_id in project.nodes]
         indirect = IndirectSelection(invocation.indirect_selection)
         selection = Selection(project.graph, project.selection_methods(), indirect)
-        included = parse_selector(invocation.select) if invocation.select else EVERYTHING
+        included = project.named_selector(invocation.selector) if invocation.selector or not invocation.select else None
+        included = included or (parse_selector(invocation.select) if invocation.select else EVERYTHING)
         chosen = selection.evaluate(Combination("difference", [included, parse_selector(invocation.exclude)]))
         for criterion in selection.unmatched:
             self._host.warn(project.explain_unmatched(criterion))
@@ -323,3 +380,7 @@ def _preview(run: Run, node: Node, limit: int | None) -> Preview:
 
 def _as_list(selectors: Selectors) -> list[str]:
     return [selectors] if isinstance(selectors, str) else list(selectors)
+
+
+def _inline(sql: str | None) -> Callable[[Project], Node] | None:
+    return None if sql is None else lambda project: project.inline_node(sql)

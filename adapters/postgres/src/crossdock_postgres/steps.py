@@ -1,5 +1,6 @@
 """Replacing a relation in one transaction, and keeping the views and grants that hang on it."""
 
+import dataclasses
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -51,6 +52,23 @@ class PostgresSteps(Steps):
             _Swap(connection, change, staged, current).run()
         else:
             connection.execute(DIALECT.rename(staged, change.target))
+
+    def drop(self, connection: Connection, change: Replacement) -> None:
+        """Such macros count on `cascade`. We move the dependants to the relation's successor instead."""
+        old, target = change.existing, change.target
+        assert old is not None
+        with connection.transaction():
+            current = _lock_and_find(connection, old)
+            if current is None or not read_dependants(connection, current.oid, indirect=False, after=""):
+                super().drop(connection, change)
+            elif change.was_target and (new := _lock_and_find(connection, target)):
+                with self.staging(connection, new.relation) as staged:
+                    connection.execute(f"{DIALECT.rename(new.relation, staged)}; {DIALECT.rename(old, target)}")
+                    self.swap(connection, dataclasses.replace(change, target=new.relation), staged)
+            else:
+                _Swap(connection, dataclasses.replace(change, target=old), old, current).without_dependants(
+                    [DIALECT.drop(old)]
+                )
 
     def alter_columns(
         self,

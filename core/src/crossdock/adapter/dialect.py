@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from crossdock.adapter import types
-from crossdock.adapter.capabilities import Capabilities, Feature, NameCase, NameParts
+from crossdock.adapter.capabilities import Capabilities, Feature, NameCase, NameParts, Transactions
 from crossdock.errors import ProjectError, UnsupportedError
 from crossdock.project.relation import Column, Relation, RelationKind
 
@@ -222,6 +222,18 @@ class Dialect:
         head = f"{self.create_clause(relation, config, replace)} {self.options_clause(relation, config)}"
         # The query ends on a line of its own, in case its last line is a comment.
         return f"{head.rstrip()} as (\n{sql}\n)"
+
+    def creates_by_replacing(self, kind: RelationKind, config: Config) -> bool:
+        """Whether a project's own materialisation expects `create` to replace. It does where DDL cannot roll back."""
+        feature = Feature.REPLACE_TABLE if kind is RelationKind.TABLE else Feature.REPLACE_VIEW
+        return self.capabilities.transactions is not Transactions.DDL and feature in self.features(config)
+
+    def temporary(self, relation: Relation) -> Relation:
+        """Where a temporary table of this name would be."""
+        return Relation(None, None, relation.name, relation.quoted, RelationKind.TABLE)
+
+    def create_temporary_as(self, relation: Relation, sql: str) -> str:
+        return f"create temporary table {self.render(self.temporary(relation))} as\n{sql}\n"
 
     def create_table(
         self, table: Relation, columns: Sequence[Column], config: Config, constraints: Sequence[str] = ()

@@ -28,6 +28,8 @@ class Replacement:
     rebuilt_later: Callable[[Relation], bool] = lambda relation: False
     # Whether the staged table has constraints, which copying its rows would lose.
     has_constraints: bool = False
+    # Whether `existing` is what the target used to be, since renamed by a user's macro.
+    was_target: bool = False
 
 
 class Steps:
@@ -116,6 +118,11 @@ class Steps:
             raise
         connection.execute(dialect.drop(backup))
         return rows
+
+    def drop(self, connection: Connection, change: Replacement) -> None:
+        """Drop `change.existing` for a user's macro. `change.target` is the node that the macro is building."""
+        assert change.existing is not None
+        connection.execute(connection.dialect.drop(change.existing))
 
     def alter_columns(
         self,

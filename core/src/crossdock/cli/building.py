@@ -7,7 +7,16 @@ import click
 
 from crossdock.adapter import hookimpl
 from crossdock.api import Report
-from crossdock.cli.options import EMPTY, FULL_REFRESH, SELECTION_OPTIONS, Decorator, command, opened, option
+from crossdock.cli.options import (
+    EMPTY,
+    FULL_REFRESH,
+    SELECTION_OPTIONS,
+    Decorator,
+    command,
+    opened,
+    option,
+    yaml_mapping,
+)
 
 _MODEL_OPTIONS = (
     FULL_REFRESH,
@@ -29,6 +38,30 @@ def _building(name: str, summary: str, *options: Decorator) -> click.Command:
             exit_with(getattr(workspace, name)(**flags))
 
     return execute
+
+
+@command("retry")
+def retry(**flags: Any) -> None:
+    """Run again what the last command failed or skipped."""
+    with opened(flags) as workspace:
+        exit_with(workspace.retry(**flags))
+
+
+@command(
+    "run-operation",
+    click.argument("macro"),
+    click.option(
+        "--args",
+        "arguments",
+        metavar="YAML",
+        callback=yaml_mapping,
+        help="The macro's arguments, such as '{key: value}'.",
+    ),
+)
+def run_operation(macro: str, arguments: dict[str, Any], **flags: Any) -> None:
+    """Call a macro."""
+    with opened(flags, progress=False) as workspace:
+        exit_with(workspace.run_operation(macro, arguments))
 
 
 @click.group()
@@ -57,6 +90,8 @@ _COMMANDS = [
     _building("seed", "Load CSV files as tables.", FULL_REFRESH),
     _building("snapshot", "Record changed rows in snapshot tables.", EMPTY),
     _building("test", "Run tests.", _STORE_FAILURES),
+    retry,
+    run_operation,
     source,
 ]
 

@@ -54,6 +54,16 @@ def clean(**flags: Any) -> None:
             click.echo(f"Removed {os.path.relpath(path)}")
 
 
+@command("deps", click.option("--upgrade", is_flag=True, help="Ignore package-lock.yml, and take the newest that fit."))
+def deps(upgrade: bool, **flags: Any) -> None:
+    """Install the packages that the project lists."""
+    with opened(flags) as workspace:
+        installed = workspace.deps(upgrade=upgrade)
+    click.echo(
+        "\n".join(f"Installed {name} from {origin}" for name, origin in installed.items()) or "No packages are listed."
+    )
+
+
 @hookimpl
 def crossdock_commands() -> list[click.Command]:
-    return [init, debug, clean]
+    return [init, debug, clean, deps]

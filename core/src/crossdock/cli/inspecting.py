@@ -132,7 +132,21 @@ def show(output: str, **flags: Any) -> None:
             print_table(preview.columns, preview.rows, preview.node.label if len(previews) > 1 else None)
 
 
-_COMMANDS = [parse, _listing("ls", hidden=False), _listing("list", hidden=True), compile_, show]
+@click.group()
+def docs() -> None:
+    """Describe the project and what it has built."""
+
+
+@command("generate", *SELECTION_OPTIONS)
+def generate(**flags: Any) -> None:
+    """Write the manifest, and a catalog of the columns that the warehouse holds."""
+    with opened(flags) as workspace:
+        click.echo(f"Wrote the manifest, and a catalog of {len(workspace.catalog(**flags))} relations.")
+
+
+docs.add_command(generate)
+
+_COMMANDS = [docs, parse, _listing("ls", hidden=False), _listing("list", hidden=True), compile_, show]
 
 
 @hookimpl

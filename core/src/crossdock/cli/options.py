@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from crossdock.api import Workspace
+from crossdock.cli.json_log import JsonLog
 from crossdock.cli.terminal import Terminal
 from crossdock.errors import ProjectError
 from crossdock.plugins import Plugins
@@ -66,6 +67,9 @@ GLOBAL_OPTIONS = (
     option("--fail-fast/--no-fail-fast", "-x", help="Stop at the first failure, and cancel what is running."),
     option("--quiet/--no-quiet", "-q", help="Print only failures and what was asked for."),
     option("--debug/--no-debug", "-d", help="Also print every statement."),
+    option(
+        "--log-format", type=click.Choice(["text", "json", "default"]), help="Print events as text or as JSON lines."
+    ),
     option("--use-colors/--no-use-colors", default=True, help="Colour the output on a terminal."),
     option("--partial-parse/--no-partial-parse", default=True, help="Use the parse cache."),
 )
@@ -85,6 +89,10 @@ SELECTION_OPTIONS = (
         "--select", "-s", "--models", "-m", multiple=True, metavar="SELECTOR...", help="The nodes to include."
     ),
     click.option("--exclude", multiple=True, metavar="SELECTOR...", help="The nodes to leave out."),
+    click.option("--selector", metavar="NAME", help="Use a selector from selectors.yml."),
+    option("--defer/--no-defer", help="Read unselected, unbuilt inputs from where the --state run built them."),
+    option("--favor-state/--no-favor-state", help="With --defer, do so even if they are built here."),
+    option("--defer-state", metavar="DIR", help="With --defer, use these artifacts in place of --state."),
     option("--resource-types", "--resource-type", multiple=True, metavar="TYPE...", help="Only these kinds of node."),
     option(
         "--exclude-resource-types", "--exclude-resource-type", multiple=True, metavar="TYPE...", help="Not these kinds."
@@ -117,8 +125,11 @@ def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: boo
         to_stderr=data_on_stdout,
         progress=progress,
     )
+    listener = (
+        JsonLog(debug=flags["debug"], to_stderr=data_on_stdout) if flags.pop("log_format") == "json" else terminal
+    )
     plugins = ctx.ensure_object(Plugins)
-    plugins.add(terminal)
+    plugins.add(listener)
     named = ("profiles_dir", "profile", "target", "target_path", "vars", "threads", "state", "warn_error")
     workspace = Workspace(
         flags.pop("project_dir"),
@@ -132,7 +143,7 @@ def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: boo
     try:
         yield workspace
     finally:
-        terminal.close()
+        listener.close()
 
 
 def command(name: str, *options: Decorator, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:

@@ -116,14 +116,9 @@ class Terminal:
         if report.interrupted:
             self._write("\nInterrupted: the running queries were cancelled.")
         if self._progress:
-            counts = report.counts
             self._write("")
             self._log(f"Finished in {report.seconds:.2f}s")
-            self._log(
-                f"Done. PASS={counts[Status.SUCCESS] + counts[Status.PASS]} WARN={counts[Status.WARN]} "
-                f"ERROR={sum(count for status, count in counts.items() if status.failed)} "
-                f"SKIP={counts[Status.SKIPPED]} NO-OP=0 REUSED=0 TOTAL={len(report.results)}"
-            )
+            self._log(closing_line(report))
 
     def _styled(self, text: str, colour: str) -> str:
         return click.style(text, fg=colour) if self._colour else text
@@ -137,3 +132,13 @@ class Terminal:
         else:
             self._stream.write(text + "\n")
             self._stream.flush()
+
+
+def closing_line(report: Report) -> str:
+    """Orchestrators look for exactly this."""
+    counts = report.counts
+    return (
+        f"Done. PASS={counts[Status.SUCCESS] + counts[Status.PASS]} WARN={counts[Status.WARN]} "
+        f"ERROR={sum(count for status, count in counts.items() if status.failed)} "
+        f"SKIP={counts[Status.SKIPPED]} NO-OP=0 REUSED=0 TOTAL={len(report.results)}"
+    )

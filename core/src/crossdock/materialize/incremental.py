@@ -119,7 +119,7 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
         return build.steps.overwrite_partitions(connection, table, staged, names, config)
     if strategy == "merge":
         on = " and ".join([*conditions, *(f"{source}.{key} = {target}.{key}" for key in keys)])
-        update = _updated_columns(build, names)
+        update = updated_columns(dialect, config, names)
         merge = Merge(
             target=table, source=staged, target_alias=target, source_alias=source, on=on, update=update, insert=names
         )
@@ -131,10 +131,10 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
     return connection.execute_atomically(statements)
 
 
-def _updated_columns(build: Build, names: Sequence[str]) -> list[str]:
+def updated_columns(dialect: Dialect, config: Config, names: Sequence[str]) -> list[str]:
     by_lower_case = {name.lower(): name for name in names}
     only, excluded = (
-        [name.strip(build.dialect.quote_character).lower() for name in listed(build.config, key)]
+        [name.strip(dialect.quote_character).lower() for name in listed(config, key)]
         for key in ("merge_update_columns", "merge_exclude_columns")
     )
     if unknown := [name for name in only if name not in by_lower_case]:

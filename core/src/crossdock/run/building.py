@@ -69,7 +69,7 @@ class Builder:
         if run_hooks(run, project.start_hooks()):
             for session in run.sessions.values():
                 session.catalog.drop_doubtful()
-            order = waits_for(project.graph, {node.id for node in run.selected}, self._loaders())
+            order = waits_for(project.graph, run.selected_ids, self._loaders())
             _schedule(run, order, run.selected, self._build)
         else:
             for node in run.selected:
@@ -110,7 +110,7 @@ class Builder:
 
     def _materialization(self, node: Node) -> Materialization:
         name = node.materialization or ""
-        found = self._run.project.materialization(node) or self._materializations.get(name)
+        found = self._run.project.materialization(node, self._run) or self._materializations.get(name)
         if not found:
             raise UnsupportedError(f"there is no materialization '{name}'", fix=suggest(name, self._materializations))
         return found
@@ -118,8 +118,7 @@ class Builder:
     def _prepare_schemas(self) -> None:
         """Done on one thread, because concurrent `create schema if not exists` can conflict."""
         run = self._run
-        selected = {node.id for node in run.selected}
-        read = {parent for node in run.selected for parent in node.depends_on} - selected
+        read = {parent for node in run.selected for parent in node.depends_on} - run.selected_ids
         for name, session in run.sessions.items():
             steps = session.target.adapter.steps
             own = [node for node in run.selected if node.connection == name]

@@ -15,6 +15,8 @@ from crossdock.run.state import Run
 
 def check_freshness(run: Run) -> Report:
     nodes = {node.id: node for node in run.selected}
+    for node in run.selected:
+        run.project.check(node)
     for name in {node.connection for node in run.selected}:
         run.sessions[name].connection()
     run.begin(run.selected)

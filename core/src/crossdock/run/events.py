@@ -19,6 +19,7 @@ class RunStarted:
     nodes: list[Node]
     target: str
     threads: int
+    invocation_id: str
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a project format supplies. The kernel runs any `Project`, whatever files it came from."""
 
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +14,9 @@ from crossdock.errors import UnsupportedError, suggest
 from crossdock.materialize import Job, Materialization
 from crossdock.project.graph import Graph
 from crossdock.project.nodes import Node
-from crossdock.project.selection import Criterion, Method
+from crossdock.project.selection import Criterion, Method, Selector
 from crossdock.run.events import Event, Message
-from crossdock.run.results import Report
+from crossdock.run.results import Described, Report
 from crossdock.run.secrets import Secrets
 from crossdock.run.target import Target
 
@@ -50,6 +51,9 @@ class Invocation:
     command: str
     select: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    selector: str | None = None
+    # Exactly these nodes, in place of any selection.
+    node_ids: Sequence[str] | None = None
     resource_types: Sequence[str] = ()
     exclude_resource_types: Sequence[str] = ()
     indirect_selection: str = "eager"
@@ -57,12 +61,28 @@ class Invocation:
     fail_fast: bool = False
     # Build every model from none of its inputs' rows, to check the SQL alone.
     empty: bool = False
+    # Read unselected inputs from where an earlier run built them, unless they exist here.
+    defer: bool = False
+    favor_state: bool = False
+    defer_state: str | None = None
     store_failures: bool = False
     # The window that microbatch models process, in place of the one that they would choose.
     event_time_start: datetime | None = None
     event_time_end: datetime | None = None
     # Where to write the command's result file, if not in the usual place.
     output: Path | None = None
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unfinished:
+    """What the last command left undone, and how it was called."""
+
+    command: str
+    options: Mapping[str, Any]
+    target: str | None
+    vars: Mapping[str, Any]
+    state: Path | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +130,23 @@ class Project(ABC):
     def selection_methods(self) -> Mapping[str, Method]:
         return {}
 
+    def named_selector(self, name: str | None) -> Selector | None:
+        """One that the project defines; with no name, its default."""
+        if name:
+            raise UnsupportedError("this kind of project has no named selectors")
+        return None
+
+    def operation_node(self, name: str, arguments: Mapping[str, Any]) -> Node:
+        """A node that calls one of the project's macros when it is compiled."""
+        raise UnsupportedError("this kind of project has no operations")
+
+    def annotate(self, sql: str, node: Node, run: "Run") -> str:
+        """Add the project's query comment, if it has one, to a statement."""
+        return sql
+
+    def write_catalog(self, relations: Sequence[Described]) -> None:  # noqa: B027 - optional
+        """Record what the warehouse holds."""
+
     def explain_unmatched(self, criterion: Criterion) -> str:
         """A warning for a selector that chose nothing."""
         by_name = criterion.method in ("fqn", "source")
@@ -120,7 +157,7 @@ class Project(ABC):
     def check(self, node: Node) -> None:  # noqa: B027 - optional
         """Raise if a selected node cannot be run faithfully. Called before anything runs."""
 
-    def materialization(self, node: Node) -> Materialization | None:
+    def materialization(self, node: Node, run: "Run") -> Materialization | None:
         """One that the project itself defines for this node, which goes before the plugins'."""
         return None
 
@@ -157,6 +194,13 @@ class ProjectFormat(ABC):
     @abstractmethod
     def disposable_paths(self, host: Host) -> list[Path]:
         """What `clean` removes. Never anything outside the project, or anything that a user wrote."""
+
+    def install_packages(self, host: Host, *, upgrade: bool) -> Mapping[str, str]:
+        """Gives where each package came from, by its name."""
+        return {}
+
+    def unfinished(self, host: Host) -> Unfinished:
+        raise UnsupportedError(f"a {self.name} project keeps no results to retry from")
 
     def scaffold(self, name: str, adapter: Adapter) -> dict[str, str]:
         """The files of a new project, by relative path."""

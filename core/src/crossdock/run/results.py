@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from crossdock.freshness import Freshness
 from crossdock.project.nodes import Node
+from crossdock.project.relation import Column, Relation
 from crossdock.project.status import Status
 
 
@@ -29,6 +30,13 @@ class Result:
     @property
     def seconds(self) -> float:
         return (self.finished_at - self.started_at).total_seconds()
+
+
+@dataclass(frozen=True)
+class Described:
+    node: Node
+    relation: Relation
+    columns: list[Column]
 
 
 @dataclass(frozen=True)

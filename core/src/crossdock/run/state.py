@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import TypeVar
 
 from crossdock.adapter import Connection, CrossdockError, DatabaseError, Rows, TransientError
@@ -43,6 +44,10 @@ class Run:
     def threads(self) -> int:
         return self.sessions[DEFAULT_CONNECTION].target.threads
 
+    @cached_property
+    def selected_ids(self) -> set[str]:
+        return {node.id for node in self.selected}
+
     def connection(self, node: Node) -> Connection:
         connection = self.sessions[node.connection].connection()
         connection.before_statement = lambda sql: self._before_statement(sql, node)
@@ -51,7 +56,7 @@ class Run:
     def _before_statement(self, sql: str, node: Node) -> str:
         if self.host.settings.log_statements:
             self.host.emit(Message(f"On {node.id}: {sql}", "debug"))
-        return sql
+        return self.project.annotate(sql, node, self)
 
     def execute(self, sql: str, node: Node) -> Rows:
         """Run one of the user's own statements, such as a hook."""
@@ -89,7 +94,9 @@ class Run:
 
     def begin(self, nodes: Sequence[Node]) -> None:
         target = self.sessions[DEFAULT_CONNECTION].target
-        self.host.emit(RunStarted(self.invocation.command, list(nodes), target.name, target.threads))
+        self.host.emit(
+            RunStarted(self.invocation.command, list(nodes), target.name, target.threads, self.invocation.id)
+        )
 
     def schedule(
         self,

@@ -9,6 +9,7 @@ from crossdock.adapter import Column, Relation
 from crossdock.errors import ProjectError, suggest
 from crossdock.formats.dbt.artifacts.entries import node_entry
 from crossdock.formats.dbt.artifacts.results import result_entry
+from crossdock.formats.dbt.context.building_macros import SOURCE_ALIAS, TARGET_ALIAS
 from crossdock.formats.dbt.context.column import for_templates
 from crossdock.formats.dbt.context.relation import for_template
 from crossdock.formats.dbt.context.running import RunScope
@@ -46,7 +47,7 @@ def _settings(scope: RunScope) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if node.kind not in DATA_KINDS:
         return settings
-    settings |= {"target_alias": "DBT_INTERNAL_DEST", "source_alias": "DBT_INTERNAL_SOURCE"}
+    settings |= {"target_alias": TARGET_ALIAS, "source_alias": SOURCE_ALIAS}
     if "DBT_INCREMENTAL_TARGET" in str(node.config.get("incremental_predicates")):
         settings["target_alias"] = "DBT_INCREMENTAL_TARGET"  # dbt-duckdb's name for it
     if node.config.get("incremental_strategy") == "microbatch":

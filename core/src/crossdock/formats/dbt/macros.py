@@ -11,7 +11,7 @@ from msgspec import Struct
 from crossdock.errors import ProjectError, suggest
 from crossdock.formats.dbt.blocks import find_blocks
 from crossdock.formats.dbt.context.base import Names, Return
-from crossdock.formats.dbt.context.builtin_macros import BUILTIN_MACROS
+from crossdock.formats.dbt.context.building_macros import BUILTIN_MACROS
 from crossdock.formats.dbt.setup import Setup
 from crossdock.templating import MISSING, Template, TemplateError
 
@@ -108,9 +108,13 @@ class BoundMacros:
         self._functions: dict[Macro, Any] = {}
         self.called: dict[str, None] = {}
         self._depth = 0
+        # A unit test's replacements, by bare name or as `package.name`.
+        self.stand_ins: dict[str, Callable[..., Any]] = {}
 
     def find(self, name: str) -> Any:
         """A project macro or a package's namespace. These come before the context's own names."""
+        if name in self.stand_ins:
+            return self.stand_ins[name]
         by_package = self.index.by_package
         for package in (self._scope.node.package, self._scope.setup.name):
             if name in by_package[package]:
@@ -118,6 +122,8 @@ class BoundMacros:
         return Names(partial(self.in_package, name)) if name in by_package else MISSING
 
     def in_package(self, package: str, name: str) -> Any:
+        if self.stand_ins and (stand_in := self.stand_ins.get(name if package == BUILTIN else f"{package}.{name}")):
+            return stand_in
         own = self.index.by_package.get(package, {})
         if name in own:
             return _closure(self._call, own[name])

@@ -8,22 +8,29 @@ from typing import Any
 import msgspec
 
 from crossdock.errors import UnsupportedError
+from crossdock.formats.dbt.artifacts.catalog import catalog
 from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
 from crossdock.formats.dbt.artifacts.files import write_artifact
 from crossdock.formats.dbt.artifacts.manifest import graph_sections, manifest
 from crossdock.formats.dbt.artifacts.results import run_results, source_results
 from crossdock.formats.dbt.cache import load_parsed
+from crossdock.formats.dbt.context.operation import qualified_name
 from crossdock.formats.dbt.context.running import RunScope
+from crossdock.formats.dbt.custom_materializations import as_materialization, find_macro, refuse_ignored_overrides
+from crossdock.formats.dbt.earlier_state import EarlierState
 from crossdock.formats.dbt.jobs import compile_job
 from crossdock.formats.dbt.macros import Macros
+from crossdock.formats.dbt.named_selectors import named_selector
+from crossdock.formats.dbt.query_comments import QueryComments
 from crossdock.formats.dbt.references import References
-from crossdock.formats.dbt.selectors import selection_methods
+from crossdock.formats.dbt.selectors import selection_methods, state_folder
 from crossdock.formats.dbt.setup import Setup
-from crossdock.materialize import Job
+from crossdock.formats.dbt.unit_testing import UNIT_TEST, UnitScope
+from crossdock.materialize import Job, Materialization
 from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
-from crossdock.project.selection import Method
+from crossdock.project.selection import Method, Selector
 from crossdock.run.format import Invocation, Project
-from crossdock.run.results import Report
+from crossdock.run.results import Described, Report
 from crossdock.run.state import Run
 
 
@@ -39,6 +46,9 @@ class DbtProject(Project):
             for node in self.nodes.values():
                 if node.kind is NodeKind.TEST and node.config.get("store_failures") is None:
                     node.config["store_failures"] = True
+        self.comments = QueryComments(self)
+        if setup.invocation.defer:
+            self.deferred_state  # noqa: B018 - read now, so that a missing one stops the command
         for warning in self.parsed.warnings:
             setup.host.warn(warning)
         if setup.invocation.command != "freshness":
@@ -59,15 +69,33 @@ class DbtProject(Project):
         """`graph` in templates. A copy, since templates can change what they are given."""
         return msgspec.to_builtins(graph_sections(self))  # type: ignore[no-any-return]
 
+    @cached_property
+    def earlier_state(self) -> EarlierState:
+        return EarlierState(self, state_folder(self, "state: or --defer"))
+
+    @cached_property
+    def deferred_state(self) -> EarlierState:
+        folder = self.setup.invocation.defer_state
+        return EarlierState(self, self.setup.root.folder / folder) if folder else self.earlier_state
+
     def check(self, node: Node) -> None:
         if node.details.get("language") == "python":
             raise UnsupportedError(
                 f"'{node.name}' is a Python model, which crossdock does not run", fix="Leave it out with --exclude."
             )
+        refuse_ignored_overrides(self, node)
+
+    def materialization(self, node: Node, run: Run) -> Materialization | None:
+        if node.kind is NodeKind.UNIT_TEST:
+            return UNIT_TEST
+        macro = find_macro(self, node.materialization or "")
+        return as_materialization(self, run, macro) if macro else None
 
     def compile(self, node: Node, run: Run) -> Job:
         if node.details.get("language") == "python":
             return Job(sql=node.details["raw_code"])
+        if node.kind is NodeKind.UNIT_TEST:
+            return Job(sql=UnitScope(self, run, node).compile())
         return compile_job(RunScope(self, run, node))
 
     def render(self, template: str, node: Node, run: Run) -> str:
@@ -86,6 +114,27 @@ class DbtProject(Project):
             path=[self.name, "inline_query"],
             details={"raw_code": template},
         )
+
+    def operation_node(self, name: str, arguments: Mapping[str, Any]) -> Node:
+        package, macro = qualified_name(self.macros, name)
+        return Node(
+            id=f"macro.{package}.{macro}",
+            kind=NodeKind.OPERATION,
+            name=macro,
+            package=package,
+            file=self.macros.by_package[package][macro].file,
+            path=[package, macro],
+            details={"macro": (package, macro), "arguments": dict(arguments)},
+        )
+
+    def annotate(self, sql: str, node: Node, run: Run) -> str:
+        return self.comments.added_to(sql, node)
+
+    def named_selector(self, name: str | None) -> Selector | None:
+        return named_selector(self.setup, name)
+
+    def write_catalog(self, relations: Sequence[Described]) -> None:
+        write_artifact(self.output_dir / "catalog.json", catalog(self.setup, relations))
 
     def selection_methods(self) -> Mapping[str, Method]:
         return selection_methods(self)

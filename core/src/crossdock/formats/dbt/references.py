@@ -77,3 +77,10 @@ def _by_name(nodes: Iterable[Node]) -> dict[tuple[str, ...], list[Node]]:
         elif node.kind in DATA_KINDS:
             found.setdefault((node.name,), []).append(node)
     return found
+
+
+def version_order(version: float | str) -> tuple[float, str]:
+    try:
+        return float(version), ""
+    except ValueError:
+        return float("inf"), str(version)

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import partial
+from operator import eq, gt, lt
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from crossdock.errors import ProjectError
 from crossdock.formats.dbt.artifacts.files import read_artifact
+from crossdock.formats.dbt.references import version_order
 from crossdock.project.nodes import Node, NodeKind
 from crossdock.project.selection import Method
+from crossdock.project.status import Status
 
 if TYPE_CHECKING:
     from crossdock.formats.dbt.project import DbtProject
@@ -29,6 +33,9 @@ def selection_methods(project: "DbtProject") -> dict[str, Method]:
         "exposure": _named(NodeKind.EXPOSURE),
         "group": lambda value, _: lambda node: "group" in node.config and fnmatchcase(str(node.config["group"]), value),
         "package": by_package,
+        "result": lambda value, _: _by_result(project, value),
+        "state": lambda value, _: _by_state(project, value),
+        "version": _by_version,
         "source_status": lambda value, _: _fresher(project, value),
         "test_name": _by_test_name,
         "test_type": _by_test_type,
@@ -98,3 +105,35 @@ def _fresher(project: "DbtProject", value: str) -> Predicate:
     earlier = loaded_at(earlier_folder, "Keep the sources.json of an earlier `source freshness` there.")
     current = loaded_at(project.output_dir, "Run `crossdock source freshness` first.")
     return lambda node: node.id in current and (node.id not in earlier or current[node.id] > earlier[node.id])
+
+
+def _by_result(project: "DbtProject", value: str) -> Predicate:
+    one_of("result", value, dict.fromkeys(Status))
+    path = state_folder(project, "result:") / "run_results.json"
+    results = read_artifact(path, "results", "Keep an earlier run's results there.")["results"]
+    chosen = {result["unique_id"] for result in results if result["status"] == value}
+    return lambda node: node.id in chosen
+
+
+def _by_state(project: "DbtProject", value: str) -> Predicate:
+    earlier = project.earlier_state
+    choices: dict[str, Predicate] = {
+        "new": lambda node: node.id not in earlier.entries,
+        "old": lambda node: node.id in earlier.entries,
+        "modified": earlier.modified,
+        "unmodified": lambda node: not earlier.modified(node),
+        **{f"modified.{aspect}": partial(earlier.modified, aspect=aspect) for aspect in earlier.aspects},
+    }
+    return one_of("state", value, choices)
+
+
+def _by_version(value: str, _: Sequence[str]) -> Predicate:
+    compare = one_of("version", value, {"latest": eq, "prerelease": gt, "old": lt, "none": None})
+
+    def matches(node: Node) -> bool:
+        version = node.details.get("version")
+        if version is None or compare is None:
+            return node.kind is NodeKind.MODEL and version is None and compare is None
+        return bool(compare(version_order(version), version_order(node.details["latest_version"])))
+
+    return matches

@@ -1,7 +1,6 @@
 """What is known before any model is read: the project files, the target, the packages and the vars."""
 
 import os
-import uuid
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import jinja2
 from crossdock.adapter import Dialect
 from crossdock.errors import ProjectError
 from crossdock.formats.dbt.context.base import SECRET_PREFIX, BaseScope, Reads
+from crossdock.formats.dbt.deps.requirements import listed_packages
 from crossdock.formats.dbt.jinja import Jinja
 from crossdock.formats.dbt.package import FOLDER_ROLES, PROJECT_FILE, Package
 from crossdock.formats.dbt.profiles import PROFILES_FILE, load_target
@@ -26,16 +26,16 @@ class Setup:
     def __init__(self, host: Host, invocation: Invocation) -> None:
         self.host = host
         self.invocation = invocation
-        self.invocation_id = str(uuid.uuid4())
+        self.invocation_id = invocation.id
         self.started_at = now()
         self.jinja = Jinja()
         self.reads = Reads()
         host.secrets.add([value for name, value in host.settings.env.items() if name.startswith(SECRET_PREFIX)])
-        self.root = self._package(host.settings.project_dir, "")
+        self.root = self.read_package(host.settings.project_dir, "")
         self.name = self.root.name
         self._vars: dict[str, dict[str, Any]] = {}
 
-    def _package(self, folder: Path, prefix: str) -> Package:
+    def read_package(self, folder: Path, prefix: str) -> Package:
         file = prefix + PROJECT_FILE
 
         def render(value: Any, file: str, skip: frozenset[str]) -> Any:
@@ -103,13 +103,17 @@ class Setup:
         found = {self.name: self.root}
         for folder in sorted(self.packages_dir.glob(f"*/{PROJECT_FILE}")):
             prefix = Path(os.path.relpath(folder.parent, self.root.folder)).as_posix() + "/"
-            package = self._package(folder.parent, prefix)
+            package = self.read_package(folder.parent, prefix)
             if found.setdefault(package.name, package) is not package:
                 raise ProjectError(
                     f"there are two projects named '{package.name}'",
                     file=package.file,
                     fix=f"The other is {found[package.name].file}. Remove one of them.",
                 )
+        if len(found) <= len(listed_packages(self.root.folder)):
+            raise ProjectError(
+                "not every listed package is installed", file="packages.yml", fix="Run `crossdock deps`."
+            )
         return found
 
     def vars_for(self, package: str) -> dict[str, Any]:
@@ -125,18 +129,20 @@ class Setup:
         return self._vars[package]
 
     def disposable_paths(self) -> list[Path]:
+        listed = self.root.texts("clean-targets") if "clean-targets" in self.root.raw else [str(self.output_dir)]
+        return [self.require_disposable(Path(path)) for path in listed]
+
+    def require_disposable(self, listed: Path) -> Path:
+        """Refuse to delete from a folder that is outside the project, or that holds what a user wrote."""
         root = self.root
-        written_by_hand = [root.folder / name for name in (PROJECT_FILE, PROFILES_FILE, ".git", ".crossdock")]
-        written_by_hand += [root.folder / folder for role in FOLDER_ROLES for folder in root.folders(role)]
-        paths = []
-        for listed in root.texts("clean-targets") if "clean-targets" in root.raw else [self.output_dir]:
-            path = Path(os.path.normpath(root.folder / listed))
-            # A link is itself removed, never followed, so only the folder that holds it must be inside.
-            path = path.parent.resolve() / path.name
-            if not path.is_relative_to(root.folder):
-                raise ProjectError(f"'{listed}' is outside the project, so nothing was deleted", file=PROJECT_FILE)
-            for kept in written_by_hand:
-                if kept.is_relative_to(path) or (path.is_relative_to(kept) and kept != root.folder):
-                    raise ProjectError(f"'{listed}' holds project files, so nothing was deleted", file=PROJECT_FILE)
-            paths.append(path)
-        return paths
+        path = Path(os.path.normpath(root.folder / listed))
+        # A link is itself removed, never followed, so only the folder that holds it must be inside.
+        path = path.parent.resolve() / path.name
+        if not path.is_relative_to(root.folder):
+            raise ProjectError(f"'{listed}' is outside the project, so nothing was deleted", file=PROJECT_FILE)
+        written_by_hand = [PROJECT_FILE, PROFILES_FILE, ".git", ".crossdock"]
+        written_by_hand += [folder for role in FOLDER_ROLES for folder in root.folders(role)]
+        for kept in (root.folder / name for name in written_by_hand):
+            if kept.is_relative_to(path) or (path.is_relative_to(kept) and kept != root.folder):
+                raise ProjectError(f"'{listed}' holds project files, so nothing was deleted", file=PROJECT_FILE)
+        return path

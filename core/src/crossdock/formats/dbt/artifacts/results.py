@@ -1,12 +1,14 @@
 """`run_results.json` (v6) and `sources.json` (v3)."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from crossdock.formats.dbt.artifacts.entries import freshness_criteria
-from crossdock.formats.dbt.artifacts.files import metadata
+from crossdock.formats.dbt.artifacts.files import metadata, read_artifact
 from crossdock.formats.dbt.context.base import command_arguments
 from crossdock.formats.dbt.setup import Setup
+from crossdock.run.format import Unfinished
 from crossdock.run.results import Report, Result
 
 # The schema requires a time, and this is how dbt writes "there is none".
@@ -43,6 +45,30 @@ def run_results(setup: Setup, report: Report) -> dict[str, Any]:
         "elapsed_time": report.seconds,
         "args": setup.host.secrets.scrub_all(command_arguments(setup)),
     }
+
+
+def read_unfinished(setup: Setup) -> Unfinished:
+    earlier = read_artifact(setup.output_dir / "run_results.json", "results", "There is no earlier run to retry.")
+    arguments = earlier.get("args") or {}
+    flags = ("full_refresh", "empty", "store_failures", "defer", "favor_state", "defer_state")
+    options = {key: arguments[key] for key in flags if arguments.get(key)}
+    options |= {
+        key: datetime.fromisoformat(arguments[key])
+        for key in ("event_time_start", "event_time_end")
+        if arguments.get(key)
+    }
+    options["node_ids"] = [
+        result["unique_id"]
+        for result in earlier["results"]
+        if result["status"] not in ("success", "pass", "warn", "no-op")
+    ]
+    return Unfinished(
+        command=arguments.get("which", ""),
+        options=options,
+        target=arguments.get("target"),
+        vars=arguments.get("vars") or {},
+        state=Path(arguments["state"]) if arguments.get("state") else None,
+    )
 
 
 def source_results(setup: Setup, report: Report) -> dict[str, Any]:

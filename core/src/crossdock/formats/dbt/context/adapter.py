@@ -1,8 +1,9 @@
 """`adapter`: a template's way to the warehouse. While a project is parsed, it never connects."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from crossdock.adapter import MissingRelationError, Relation, Rows
+from crossdock.adapter import Column, MissingRelationError, Relation, Replacement, Rows
 from crossdock.formats.dbt.context.column import ColumnApi, DbtColumn, for_templates
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template, from_template
 from crossdock.formats.dbt.context.tables import StatementResult
@@ -63,6 +64,8 @@ class LiveAdapter(OfflineAdapter):
     def __init__(self, scope: "RunScope") -> None:
         super().__init__(scope)
         self._scope = scope
+        # The names that the node's own relation has been renamed to.
+        self._moved: set[tuple[str, str, str]] = set()
         self._catalog = scope.run.sessions[scope.node.connection].catalog
 
     def _named(self, database: str | None, schema: str | None, name: str = "") -> Relation:
@@ -138,11 +141,32 @@ class LiveAdapter(OfflineAdapter):
         return self._change(self._dialect.drop_schema(from_template(relation)))
 
     def drop_relation(self, relation: DbtRelation) -> str:
-        found = self._catalog.find(from_template(relation))
-        return self._change(self._dialect.drop(found) if found else None)
+        named, scope = from_template(relation), self._scope
+        # A temporary table is in no listing.
+        found = self._catalog.find(named) if named.schema else named
+        if found:
+            change = Replacement(
+                scope.node.relation or found, found, was_target=self._dialect.key(found) in self._moved
+            )
+            if scope.build:
+                change = replace(change, rebuilt_later=scope.build.rebuilt_later)
+            self._setup.target.adapter.steps.drop(scope.connection(), change)
+            self._catalog.doubt()
+        return ""
+
+    def expand_target_column_types(self, from_relation: DbtRelation, to_relation: DbtRelation) -> str:
+        current = {column.name: column for column in self.get_columns_in_relation(to_relation)}
+        for column in self.get_columns_in_relation(from_relation):
+            if column.name in current and current[column.name].char_size and current[column.name].can_expand_to(column):
+                self._change(
+                    self._dialect.change_column_type(from_template(to_relation), Column(column.name, column.data_type))
+                )
+        return ""
 
     def rename_relation(self, from_relation: DbtRelation, to_relation: DbtRelation) -> str:
-        named = from_template(from_relation)
+        named, own = from_template(from_relation), self._scope.node.relation
+        if own and self._dialect.key(own) == self._dialect.key(named):
+            self._moved.add(self._dialect.key(from_template(to_relation)))
         return self._change(self._dialect.rename(self._catalog.find(named) or named, from_template(to_relation)))
 
     def truncate_relation(self, relation: DbtRelation) -> str:

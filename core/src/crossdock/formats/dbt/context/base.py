@@ -280,7 +280,9 @@ def command_arguments(setup: "Setup") -> dict[str, Any]:
     """The command and its flags, under dbt's names."""
     invocation, settings = setup.invocation, setup.host.settings
     own = {
-        name: getattr(invocation, name) for name in invocation.__dataclass_fields__ if name not in ("command", "output")
+        name: getattr(invocation, name)
+        for name in invocation.__dataclass_fields__
+        if name not in ("command", "output", "id")
     }
     return {
         **{name: list(value) if isinstance(value, tuple) else value for name, value in own.items()},
@@ -289,6 +291,7 @@ def command_arguments(setup: "Setup") -> dict[str, Any]:
         "project_dir": str(settings.project_dir),
         "target": getattr(settings.target, "name", settings.target),
         "vars": dict(settings.vars),
+        "state": settings.state and str(settings.state),
         "warn_error": settings.warn_error,
         "debug": settings.log_statements,
         "partial_parse": settings.use_cache,

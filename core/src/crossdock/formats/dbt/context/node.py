@@ -11,12 +11,14 @@ from crossdock.adapter import Rows
 from crossdock.formats.dbt.artifacts.entries import node_entry
 from crossdock.formats.dbt.context.base import BaseScope, Return
 from crossdock.formats.dbt.context.generic_test import render_generic_test
+from crossdock.formats.dbt.context.operation import call_operation
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template
 from crossdock.formats.dbt.context.tables import Response, StatementResult
 from crossdock.formats.dbt.jinja import has_jinja
 from crossdock.formats.dbt.macros import BUILTIN, BoundMacros, Macros
 from crossdock.formats.dbt.references import Ref
 from crossdock.formats.dbt.setup import Setup
+from crossdock.materialize import Build
 from crossdock.project.nodes import Node
 from crossdock.templating import MISSING, TemplateError
 
@@ -46,6 +48,8 @@ class NodeScope(BaseScope, ABC):
     adapter: Any
     config: Any
     full_refresh: bool
+    # Set while a user's materialisation runs.
+    build: Build | None = None
     validation = SimpleNamespace(any=_Validation())
 
     def __init__(self, setup: Setup, macros: Macros, node: Node) -> None:
@@ -69,6 +73,8 @@ class NodeScope(BaseScope, ABC):
         """The node's own SQL."""
         details = self.node.details
         try:
+            if "macro" in details:
+                return call_operation(self)
             if "test_metadata" in details:
                 return render_generic_test(self)
             return self.render(details["raw_code"], self.node.file, details.get("line", 1))

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from crossdock.adapter import Column, Connection
+from crossdock.adapter import Column, Connection, Relation
 from crossdock.errors import ProjectError
 from crossdock.formats.dbt.configs import with_defaults
 from crossdock.formats.dbt.context.adapter import LiveAdapter
@@ -108,12 +108,12 @@ class RunScope(NodeScope):
         return with_ctes(sql, self.ctes)
 
     def resolve_ref(self, ref: Ref) -> Any:
-        return self.relation_of(self._declared(self.project.references.ref(ref, self.node), ref.call))
+        return self.relation_of(self.declared(self.project.references.ref(ref, self.node), ref.call))
 
     def resolve_source(self, source: str, table: str) -> Any:
         return self.relation_of(self.project.references.source(source, table, self.node))
 
-    def _declared(self, other: Node, call: str) -> Node:
+    def declared(self, other: Node, call: str) -> Node:
         if other.id not in self.node.depends_on and self.node.kind is not NodeKind.OPERATION and other is not self.node:
             raise ProjectError(
                 f"{call} was not reached when the project was parsed, so '{other.name}' may not be built yet",
@@ -130,13 +130,21 @@ class RunScope(NodeScope):
                 sql = self.for_node(other).render_node()
                 self.ctes[name] = without_terminator(sql, dialect.backslash_escapes)
             return DbtRelation(dialect, identifier=name, type=DbtRelation.CTE, _quoted=(False, False, False))
-        rows = None
+        relation, rows = self._deferred(other) or other.relation, None
         if other.kind is NodeKind.SOURCE:
             names = {"name": other.name, "source_name": other.path[-2]}
             rows = dialect.external_source(other.relation, names | other.config)
-        return for_template(
-            dialect, other.relation, self._narrowed(other, rows or dialect.render(other.relation)) or rows
-        )
+        return for_template(dialect, relation, self._narrowed(other, rows or dialect.render(relation)) or rows)
+
+    def _deferred(self, other: Node) -> Relation | None:
+        """Where an earlier run built an input that this one does not build."""
+        invocation = self.run.invocation
+        if not invocation.defer or not other.output or other.id in self.run.selected_ids:
+            return None
+        earlier = self.project.deferred_state.relation(other)
+        if earlier and (invocation.favor_state or not self.run.sessions[other.connection].catalog.find(other.output)):
+            return earlier
+        return None
 
     def _narrowed(self, other: Node, rows: str) -> str | None:
         """A query for only some of an input's rows: one batch's, or with `--empty` none."""

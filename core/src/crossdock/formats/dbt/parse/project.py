@@ -14,6 +14,7 @@ from crossdock.formats.dbt.parse.linking import link
 from crossdock.formats.dbt.parse.properties import Entry, Properties
 from crossdock.formats.dbt.parse.sources import add_sources
 from crossdock.formats.dbt.parse.state import Parse
+from crossdock.formats.dbt.parse.unit_tests import add_unit_tests
 from crossdock.formats.dbt.setup import Setup
 from crossdock.project.nodes import Node, NodeKind
 from crossdock.templating import MISSING
@@ -44,6 +45,7 @@ def parse_project(
             **entry.values,
             "file": entry.file.path,
         }
+    add_unit_tests(parse, properties.by_section["unit_tests"], files)
     _add_run_hooks(parse)
     link(parse)
     parse.warn_of_unused_config_paths()

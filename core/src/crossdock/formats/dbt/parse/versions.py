@@ -5,6 +5,7 @@ from typing import Any
 
 from crossdock.formats.dbt.configs import as_list, merge
 from crossdock.formats.dbt.parse.properties import Entry
+from crossdock.formats.dbt.references import version_order
 
 
 def versions_by_file(model: Entry, file_names: Container[str]) -> dict[str, Entry]:
@@ -31,13 +32,6 @@ def versions_by_file(model: Entry, file_names: Container[str]) -> dict[str, Entr
         values = {**inherited, **version, "latest_version": latest, "config": config, "columns": _columns(model, own)}
         found[name] = Entry(model.file, values, model.name)
     return found
-
-
-def version_order(version: Any) -> tuple[float, str]:
-    try:
-        return float(version), ""
-    except ValueError:
-        return float("inf"), str(version)
 
 
 def _columns(model: Entry, version: Entry) -> list[Any]:
