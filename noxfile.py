@@ -61,6 +61,17 @@ def installs(session: nox.Session) -> None:
     session.run("pytest", "-q", "-m", "installs", *session.posargs)
 
 
+@nox.session
+def parity(session: nox.Session) -> None:
+    """Compare with dbt Core: on our fixtures, or with `nox -s parity -- DIR` on any project."""
+    install(session)
+    dbt = install_dbt(session)
+    if session.posargs:
+        session.run("python", "-m", "tests.parity", "--dbt", dbt, *session.posargs)
+    else:
+        session.run("pytest", "-q", "-n", "auto", "-m", "parity", env={"CROSSDOCK_TEST_DBT": dbt})
+
+
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Time crossdock beside dbt Core: nox -s bench -- --models 500."""

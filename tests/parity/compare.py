@@ -32,9 +32,10 @@ class Side:
         if (source / "dbt_packages").is_dir():
             (folder / "dbt_packages").symlink_to((source / "dbt_packages").resolve())
         profile = {"type": "duckdb", "path": str(folder / "parity.duckdb")}
+        self.database = "parity"
         if server:
             self._use(server | {"schema": schema})
-            database = f"parity_{uuid.uuid4().hex[:8]}"
+            self.database = database = f"parity_{uuid.uuid4().hex[:8]}"
             self.workspace().query(f"create database {database}")
             profile = server | {"dbname": database}
         self._use(profile | {"schema": schema})
@@ -67,13 +68,13 @@ class Side:
         manifest = self.artifact("manifest.json")
         return {
             key: (
-                entry.get("schema"),
+                entry.get("schema") if section != "unit_tests" else None,
                 entry.get("alias", entry.get("identifier")),
                 sorted({parent for parent in manifest["parent_map"][key] if not parent.startswith("metric")}),
             )
             for section in SECTIONS
             for key, entry in manifest[section].items()
-            if section != "unit_tests" or not entry.update(schema=None)
+            if entry["config"].get("enabled", True)
         }
 
     def tables(self, ignored_columns=()):
@@ -92,12 +93,15 @@ class Side:
                         if name.lower() not in ignored_columns
                     )
                     found[key] = Counter(
-                        tuple((name, comparable(row[index])) for name, index in order) for row in rows.rows
+                        tuple((name, comparable(row[index], self.database)) for name, index in order)
+                        for row in rows.rows
                     )
         return found
 
 
-def comparable(value):
+def comparable(value, database):
+    if isinstance(value, str):
+        return value.replace(database, "parity")
     # Sums of floats depend on the order of the rows.
     return (
         float(f"{value:.12g}")

@@ -47,7 +47,7 @@ Selectors = str | Sequence[str]
 PathLike = str | os.PathLike[str]
 
 _BUILT_KINDS = {
-    "build": DATA_KINDS | TEST_KINDS,
+    "build": DATA_KINDS | TEST_KINDS | {NodeKind.EXPOSURE},
     "run": {NodeKind.MODEL},
     "seed": {NodeKind.SEED},
     "snapshot": {NodeKind.SNAPSHOT},

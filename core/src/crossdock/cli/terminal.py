@@ -25,6 +25,7 @@ _LOOKS = {
     Status.FAIL: ("FAIL", "red"),
     Status.ERROR: ("ERROR", "red"),
     Status.RUNTIME_ERROR: ("ERROR", "red"),
+    Status.NO_OP: ("NO-OP", "green"),
     Status.SKIPPED: ("SKIP", "yellow"),
 }
 
@@ -140,5 +141,6 @@ def closing_line(report: Report) -> str:
     return (
         f"Done. PASS={counts[Status.SUCCESS] + counts[Status.PASS]} WARN={counts[Status.WARN]} "
         f"ERROR={sum(count for status, count in counts.items() if status.failed)} "
-        f"SKIP={counts[Status.SKIPPED]} NO-OP=0 REUSED=0 TOTAL={len(report.results)}"
+        f"SKIP={counts[Status.SKIPPED]} NO-OP={counts[Status.NO_OP]} "
+        f"REUSED=0 TOTAL={len(report.results)}"
     )

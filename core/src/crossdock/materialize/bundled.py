@@ -10,6 +10,7 @@ from crossdock.materialize.finishing import finish
 from crossdock.materialize.incremental import build_incremental, check_incremental
 from crossdock.materialize.seed import build_seed
 from crossdock.materialize.snapshot import build_snapshot, check_snapshot
+from crossdock.project.status import Status
 
 
 def _build_whole(kind: RelationKind, build: Build) -> Outcome:
@@ -34,4 +35,5 @@ def crossdock_materializations() -> list[Materialization]:
         Materialization("snapshot", build_snapshot, exclusive=True, check=check_snapshot),
         Materialization("seed", build_seed),
         Materialization("test", run_test),
+        Materialization("no-op", lambda build: Outcome("", Status.NO_OP)),
     ]

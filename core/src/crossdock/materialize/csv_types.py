@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 _INTEGER = r"[+-]?(0|[1-9]\d*)"
 _DECIMAL = rf"({_INTEGER}(\.\d*)?|[+-]?\.\d+)"
 _DATE = r"\d{4}-\d\d-\d\d"
-_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+_TIME = r"T\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+# Other spellings stay text, as they do in dbt, since existing models may treat them as text.
 _ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
 # Every decimal of this many digits survives a trip through a double.
 _DOUBLE_DIGITS = 15
@@ -38,7 +39,7 @@ def with_inferred_type(text: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
             typed = values.cast(pa.bool_())
         elif all_match(_DATE):
             typed = values.cast(pa.date32())
-        elif all_match(f"{_DATE}({_TIME})?"):
+        elif all_match(rf"{_DATE}({_TIME}| \d\d:\d\d:\d\d)"):
             typed = values.cast(pa.timestamp("us"))
         elif all_match(f"{_DATE}{_TIME}{_ZONE}"):
             # The same instants, as UTC without a zone: the one timestamp that every warehouse has.

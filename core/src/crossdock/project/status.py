@@ -11,6 +11,7 @@ class Status(StrEnum):
     ERROR = "error"  # a node could not be built, or a source is too old
     RUNTIME_ERROR = "runtime error"  # a source's age could not be read
     SKIPPED = "skipped"
+    NO_OP = "no-op"  # the node only marks a place in the graph
 
     @property
     def failed(self) -> bool:

@@ -54,9 +54,10 @@ class Run:
         return connection
 
     def _before_statement(self, sql: str, node: Node) -> str:
+        sql = self.project.annotate(sql, node, self)
         if self.host.settings.log_statements:
             self.host.emit(Message(f"On {node.id}: {sql}", "debug"))
-        return self.project.annotate(sql, node, self)
+        return sql
 
     def execute(self, sql: str, node: Node) -> Rows:
         """Run one of the user's own statements, such as a hook."""

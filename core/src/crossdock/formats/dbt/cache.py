@@ -36,6 +36,8 @@ class Parsed(Struct):
     docs: dict[str, dict[str, Any]] = field(default_factory=dict)
     groups: dict[str, dict[str, Any]] = field(default_factory=dict)
     macro_properties: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Metrics and semantic models, by section and id. Templates can read them in `graph`; nothing runs them.
+    semantic_layer: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 

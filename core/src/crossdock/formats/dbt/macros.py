@@ -132,6 +132,8 @@ class BoundMacros:
                 return _closure(BUILTIN_MACROS[name], self._scope)
             # Having a `default__x` is what makes `x` a dispatched macro.
             if f"default__{name}" in own or f"default__{name}" in BUILTIN_MACROS:
+                if not self._depth:
+                    self.called[f"macro.{BUILTIN}.{name}"] = None
                 return self.dispatch(name, BUILTIN)
         return MISSING
 
@@ -154,7 +156,7 @@ class BoundMacros:
             function = template.exports(partial(self._lookup_within, macro.package), self._scope.environment)["_macro"]
             function.name = macro.name
             self._functions[macro] = function
-        if not self._depth:
+        if not self._depth and (macro.package != BUILTIN or "__" not in macro.name):
             self.called[macro.id] = None
         self._depth += 1
         try:

@@ -67,7 +67,7 @@ class DbtProject(Project):
     @cached_property
     def flat_graph(self) -> dict[str, Any]:
         """`graph` in templates. A copy, since templates can change what they are given."""
-        return msgspec.to_builtins(graph_sections(self))  # type: ignore[no-any-return]
+        return msgspec.to_builtins(graph_sections(self) | self.parsed.semantic_layer)  # type: ignore[no-any-return]
 
     @cached_property
     def earlier_state(self) -> EarlierState:
@@ -94,6 +94,8 @@ class DbtProject(Project):
     def compile(self, node: Node, run: Run) -> Job:
         if node.details.get("language") == "python":
             return Job(sql=node.details["raw_code"])
+        if node.kind is NodeKind.EXPOSURE:
+            return Job()
         if node.kind is NodeKind.UNIT_TEST:
             return Job(sql=UnitScope(self, run, node).compile())
         return compile_job(RunScope(self, run, node))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from crossdock.formats.dbt.setup import Setup
 
 _CONSTRAINT: dict[str, Any] = {
+    "type": None,
     "name": None,
     "expression": None,
     "warn_unenforced": True,

@@ -17,8 +17,8 @@ _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*", re.DOTAL
 def render_generic_test(scope: "NodeScope") -> str:
     metadata = scope.node.details["test_metadata"]
     namespace, name = metadata["namespace"], f"test_{metadata['name']}"
-    arguments = {key: _evaluate(scope, value, bare=key != "column_name") for key, value in metadata["kwargs"].items()}
     macro = scope.macros.in_package(namespace, name) if namespace else scope.lookup(name)
+    arguments = {key: _evaluate(scope, value, bare=key != "column_name") for key, value in metadata["kwargs"].items()}
     if macro is not MISSING:
         return str(macro(**arguments))
     if not scope.execute:

@@ -96,6 +96,7 @@ def _add_test(parse: Parse, tested: Node, owner: Entry, column: str | None, decl
         and test in ("unique", "not_null")
         and len(arguments) == 2
         and not parse.macros.overrides(macro, file.package)
+        and not parse.macros.overrides("get_where_subquery", file.package)
     ):
         # By far the most common tests, and there is nothing in them to discover.
         capture = _reference_only(tested, macro)
@@ -130,7 +131,7 @@ def _reference(tested: Node) -> str:
 
 
 def _reference_only(tested: Node, macro: str) -> Capture:
-    macros = [f"macro.{BUILTIN}.default__{macro}"]
+    macros = [f"macro.{BUILTIN}.{name}" for name in (macro, "get_where_subquery")]
     if tested.kind is NodeKind.SOURCE:
         return Capture(sources=[(tested.path[-2], tested.name)], macros=macros)
     return Capture(refs=[Ref(tested.name, None, tested.details.get("version"))], macros=macros)

@@ -12,6 +12,7 @@ from crossdock.formats.dbt.macros import read_macros
 from crossdock.formats.dbt.parse.code_nodes import add_code_nodes
 from crossdock.formats.dbt.parse.linking import link
 from crossdock.formats.dbt.parse.properties import Entry, Properties
+from crossdock.formats.dbt.parse.semantic_layer import describe_semantic_layer
 from crossdock.formats.dbt.parse.sources import add_sources
 from crossdock.formats.dbt.parse.state import Parse
 from crossdock.formats.dbt.parse.unit_tests import add_unit_tests
@@ -48,6 +49,7 @@ def parse_project(
     add_unit_tests(parse, properties.by_section["unit_tests"], files)
     _add_run_hooks(parse)
     link(parse)
+    describe_semantic_layer(parse, properties.semantic)
     parse.warn_of_unused_config_paths()
     return parse.parsed, parse.captures
 
@@ -74,6 +76,7 @@ def _add_exposure(parse: Parse, entry: Entry) -> None:
         package=file.package,
         file=file.path,
         path=[file.package, *file.folders, entry.name],
+        materialization="no-op",
         description=entry.text("description") or "",
         details={"path": file.inner_path, "owner": entry.mapping("owner")}
         | {key: entry.text(key) for key in ("type", "label", "maturity", "url")},

@@ -97,13 +97,17 @@ def entries(parse: Parse, file: File, section: str, items: list[Any]) -> Iterato
 @dataclass
 class Properties:
     by_section: dict[str, list[Entry]] = field(default_factory=lambda: {section: [] for section in _SECTIONS})
+    # As written, since they have a templating of their own.
+    semantic: list[tuple[File, str, dict[str, Any]]] = field(default_factory=list)
 
     def read(self, parse: Parse, file: File) -> None:
         document = load_yaml(file.data, file.path, KNOWN_KEYS)
         scope = _scope(parse, file.package) if has_jinja(file.text) else None
         for key, items in document.items():
             section = "data_tests" if key == "tests" else key
-            if section not in _SECTIONS:
+            if section in ("metrics", "semantic_models") and isinstance(items, list):
+                self.semantic += [(file, section, item) for item in items if isinstance(item, dict) and "name" in item]
+            elif section not in _SECTIONS:
                 hint = suggest(key, _SECTIONS)
                 # Other top-level keys are where people keep their anchors.
                 if key not in _WITHOUT_EFFECT and (hint or key == "functions"):
