@@ -245,6 +245,10 @@ class Dialect:
         """The `partition_by` setting that gives one partition for each value of a date column."""
         return column
 
+    def required_conditions(self, config: Config, alias: str) -> list[str]:
+        """Conditions, true of every row, without which a table with these settings refuses to be read."""
+        return []
+
     def constraint(self, kind: str, clause: str) -> str:
         """Adjust a constraint's standard clause, for example by marking it as not enforced."""
         return clause

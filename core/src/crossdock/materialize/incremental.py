@@ -115,6 +115,7 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
     target, source = config.get("target_alias", "target"), config.get("source_alias", "source")
     keys = listed(config, "unique_key")
     conditions = [f"({text})" for text in listed(config, "incremental_predicates") or listed(config, "predicates")]
+    conditions += dialect.required_conditions(config, target)
     if strategy == "insert_overwrite":
         return build.steps.overwrite_partitions(connection, table, staged, names, config)
     if strategy == "merge":

@@ -91,7 +91,8 @@ class Builder:
                 project.check(node)
                 dialect = self._run.sessions[node.connection].dialect
                 self._materialization(node).check(node.config, dialect)
-                if refused := sorted(dialect.refused_configs & node.config.keys()):
+                of_columns = {key for column in node.columns.values() for key in column}
+                if refused := sorted(dialect.refused_configs & {*node.config, *of_columns}):
                     raise UnsupportedError(
                         f"the {dialect.display_name} adapter does not support the config '{refused[0]}'"
                     )

@@ -143,7 +143,7 @@ def describe_columns(columns: list[Entry]) -> dict[str, dict[str, Any]]:
     described = {}
     for column in columns:
         config = merge(column.config_layers("meta", "tags"))
-        values = {key: column.values.get(key) for key in ("quote", "constraints")}
+        values = {key: column.values.get(key) for key in ("quote", "constraints", "policy_tags")}
         values |= {key: column.text(key) for key in ("description", "data_type")}
         values |= {key: config.get(key) for key in ("meta", "tags")}
         described[column.name] = {key: value for key, value in values.items() if value}
