@@ -85,7 +85,7 @@ def _add_code_fields(entry: dict[str, Any], setup: "Setup", node: Node, config: 
     if node.kind is NodeKind.MODEL:
         entry["access"] = config["access"]
         entry["constraints"] = [_CONSTRAINT | {"columns": []} | item for item in details.get("constraints", ())]
-        entry |= {key: details.get(key) for key in ("version", "latest_version", "deprecation_date")}
+        entry |= {key: details.get(key) for key in ("version", "latest_version", "deprecation_date", "time_spine")}
     elif "test_metadata" in details:
         tested = details["tested"].split(".")
         entry["test_metadata"], entry["column_name"] = details["test_metadata"], details["column_name"]

@@ -142,7 +142,7 @@ def _describe(node: Node, entry: Entry, columns: list[Entry]) -> None:
     node.description = entry.text("description") or ""
     node.described_in = entry.file.path
     node.columns = describe_columns(columns)
-    for key in ("constraints", "deprecation_date", "latest_version"):
+    for key in ("constraints", "deprecation_date", "latest_version", "time_spine"):
         if entry.values.get(key) is not None:
             node.details[key] = entry.values[key]
     if (version := entry.values.get("v")) is not None:
