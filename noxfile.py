@@ -73,6 +73,17 @@ def parity(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def pin(session: nox.Session) -> None:
+    """Rewrite the constraints file with the newest versions that fit together."""
+    wanted = Path(session.create_tmp()) / "wanted.txt"
+    members = [f"./{folder}" for folder in ("core", *(f"adapters/{name}" for name in ENGINES))]
+    extras = [f"-r {path.absolute()}" for path in sorted(Path(".ci").glob("*-tests.txt"))]
+    wanted.write_text("\n".join([*members, *extras, "nox", *nox.project.dependency_groups(PROJECT, "test", "lint")]))
+    pins = session.run("uv", "pip", "compile", "-q", "--no-header", "--no-annotate", wanted, silent=True, external=True)
+    Path(CONSTRAINTS[1]).write_text("".join(f"{line}\n" for line in str(pins).splitlines() if "==" in line))
+
+
+@nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Time crossdock beside dbt Core: nox -s bench -- --models 500."""
     install(session)

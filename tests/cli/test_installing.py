@@ -1,5 +1,6 @@
 """The packages as users get them: from wheels and from git, outside the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -41,6 +42,17 @@ def test_pip_installs_from_a_git_url(example, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "install", "--no-compile", f"git+{copy.as_uri()}", cwd=tmp_path)
     assert "Done. PASS=17 " in run(tmp_path / "venv/bin/crossdock", "build", cwd=example)
+
+
+def test_a_new_adapter_passes_the_kit_in_a_clean_environment(environment, tmp_path):
+    environment.install("core", "adapters/sqlite")
+    crossdock = environment.bin / "crossdock"
+    run(crossdock, "adapter", "new", "mydb", cwd=tmp_path)
+    environment.install(tmp_path / "crossdock-mydb")
+    run(sys.executable, "-m", "uv", "pip", "uninstall", "-p", environment.bin / "python", "crossdock-sqlite")
+    run(crossdock, "init", "trial", "--adapter", "mydb", cwd=tmp_path)
+    assert re.search(r"mydb: \d{2,} passed", run(crossdock, "adapter", "check", cwd=tmp_path / "trial"))
+    assert "1 passed" in run(environment.bin / "pytest", "-k", "failed_lookup", cwd=tmp_path / "crossdock-mydb")
 
 
 class Environment:

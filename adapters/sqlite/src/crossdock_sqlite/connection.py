@@ -1,13 +1,9 @@
 import hashlib
-from typing import TYPE_CHECKING
 
 from crossdock.adapter import Column, DatabaseError, MissingRelationError, Relation, RelationKind, SqlAlchemyConnection
 
 from .dialect import DIALECT
 from .profile import SQLiteProfile
-
-if TYPE_CHECKING:
-    pass
 
 
 class SQLiteConnection(SqlAlchemyConnection):

@@ -84,7 +84,7 @@ def to_arrow(portable: str | None, precision: int | None, scale: int | None) -> 
         return pa.timestamp("us", "UTC")
     # Text also carries a decimal of unbounded size, which no Arrow decimal can hold.
     alias: str = _ARROW_ALIASES.get(portable or "", "string")
-    return pa.type_for_alias(alias)  # type: ignore[call-overload,no-any-return]
+    return pa.type_for_alias(alias)
 
 
 def from_arrow(arrow_type: "pa.DataType", spellings: Mapping[str, str]) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -86,6 +87,6 @@ def _column_names(header: list[str], file: str) -> list[str]:
     return names
 
 
-def _with_nulls(values: pa.StringArray) -> pa.StringArray:
+def _with_nulls(values: pa.StringArray) -> Any:
     is_null = pc.is_in(pc.utf8_trim_whitespace(values), _NULLS)
-    return pc.if_else(is_null, pa.scalar(None, pa.string()), values)  # type: ignore[no-any-return]
+    return pc.if_else(is_null, pa.scalar(None, pa.string()), values)
