@@ -211,3 +211,12 @@ def test_files_are_read_however_they_were_saved(project, encoding):
     )
     assert project.build()["a"].node.description == "café"
     assert project.rows("a") == [("Zürich €",)]
+
+
+def test_as_bool_fails_only_as_a_final_value(project):
+    project.models(m="select 1 as v")
+    project.configure(models={"+enabled": "{{ target.type == 'snowflake' | as_bool }}"})
+    assert project.ls() == []
+    project.configure(models={"+enabled": "{{ 'maybe' | as_bool }}"})
+    with pytest.raises(CrossdockError, match="as_bool needs true or false"):
+        project.ls()

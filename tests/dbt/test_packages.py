@@ -132,3 +132,17 @@ def test_the_root_project_has_the_last_word_over_a_package(project):
     project.build()
     assert project.rows("m") == [("root root own shim mine",)]
     assert project.compiled("{{ ref('m') }}") == f'"{project.schema}"."renamed"'
+
+
+def test_a_replaced_node_keeps_the_description_from_its_package(project):
+    project.configure(models={"tools": {"+enabled": False}})
+    project.write(
+        {
+            "dbt_packages/tools/dbt_project.yml": {"name": "tools", "on-run-start": ["select no_such_column"]},
+            "dbt_packages/tools/models/m.sql": "select 1 as v",
+            "dbt_packages/tools/models/m.yml": {"models": [{"name": "m", "description": "From the package."}]},
+            "models/m.sql": "select 2 as v",
+        }
+    )
+    # The package's hook is disabled along with its models, or the build would fail.
+    assert project.build()["m"].node.description == "From the package."

@@ -81,3 +81,8 @@ def test_column_types_win(project):
     project.configure(seeds={"+column_types": {"ID": "varchar(5)", "price": "numeric(10,3)", "absent": "date"}})
     project.write({"seeds/t.csv": "id,price\n1,007.5\n", "seeds/header_only.csv": "a,b\n"}).build()
     assert (project.rows("t"), project.rows("header_only")) == ([("1", Decimal("7.500"))], [])
+
+
+def test_a_header_may_carry_its_own_quotes(project):
+    project.write({"seeds/s.csv": 'id,"""default"""\n1,2\n'}).build()
+    assert project.rows("s", '"default"') == [(2,)]

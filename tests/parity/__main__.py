@@ -33,7 +33,7 @@ def main():
             theirs, ours = parity.statuses
             print(f"{command}: dbt {dict(Counter(theirs.values()))}, crossdock {dict(Counter(ours.values()))}")
             for key, status in ours.items():
-                if status in ("error", "fail") and theirs.get(key) != status:
+                if status in ("error", "fail"):
                     print(f"  {key}: {parity.ours.messages[key]}")
         found += parity.compare(options.ignore_column)
         print(*found, sep="\n")

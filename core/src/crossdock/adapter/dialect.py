@@ -91,8 +91,9 @@ class Dialect:
         return name.lower() if case is NameCase.FOLDS_LOWER else name
 
     def column_name(self, name: str) -> str:
-        """The stored name for a column that is declared in a file: a plain word folds as SQL would."""
-        return self.fold(name) if name.isascii() and name.isidentifier() else name
+        """The stored name for a column that is declared in a file: a word folds, and quotes go, as in SQL."""
+        is_sql = (name.isascii() and name.isidentifier()) or name[:1] == name[-1:] == self.quote_character
+        return self.fold(name) if is_sql else name
 
     def stored(self, relation: Relation) -> Relation:
         """The same relation, spelled as the warehouse's catalog spells it."""

@@ -28,18 +28,17 @@ def _as_native(value: Any) -> Any:
         return value
 
 
-def _as_bool(value: Any) -> bool:
-    text = str(value).strip().lower()
-    if text not in ("true", "false"):
-        raise TemplateError("as_bool needs true or false")
-    return text == "true"
+class _Unconverted(str):
+    """An error only as a final value: people write `target.type == 'x' | as_bool`, where the filter takes 'x'."""
 
 
-def _as_number(value: Any) -> float:
+def _as_bool(value: Any) -> bool | str:
+    return {"true": True, "false": False}.get(str(value).strip().lower(), _Unconverted(value))
+
+
+def _as_number(value: Any) -> float | str:
     number = _as_native(value)
-    if isinstance(number, bool) or not isinstance(number, int | float):
-        raise TemplateError("as_number needs a number")
-    return number
+    return number if isinstance(number, int | float) and not isinstance(number, bool) else _Unconverted(value)
 
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
@@ -89,6 +88,8 @@ class Jinja:
             return self.compile(source, file, None).render(scope, environment)
         expression = source[2:-2].removeprefix("-").removesuffix("-")
         value = self.compile(f"{{% set _value = {expression} %}}", file, None).exports(scope, environment)["_value"]
+        if isinstance(value, _Unconverted):
+            raise TemplateError("as_bool needs true or false, and as_number needs a number", file=file)
         return str(value) if isinstance(value, jinja2.Undefined) else value
 
     def values(self, data: Any, scope: Scope, file: str, skip: frozenset[str] = frozenset()) -> Any:

@@ -14,7 +14,7 @@ from crossdock.formats.dbt.parse.properties import Entry, Properties, describe_c
 from crossdock.formats.dbt.parse.python_models import read_python_model
 from crossdock.formats.dbt.parse.state import Parse
 from crossdock.formats.dbt.parse.versions import versions_by_file
-from crossdock.project.nodes import Node, NodeKind
+from crossdock.project.nodes import DATA_KINDS, Node, NodeKind
 
 _SECTIONS = {
     NodeKind.MODEL: "models",
@@ -41,10 +41,14 @@ def add_code_nodes(parse: Parse, files: list[File], properties: Properties) -> N
             )
     entries = _match_entries(parse, nodes, properties)
     described: dict[str, tuple[Node, Entry, list[Entry]]] = {}
-    for index, node in enumerate(nodes):
-        entry = entries.get(index)
+    # A project replaces a package's node by disabling it; the package's description then goes to the replacement.
+    orphaned: dict[str, Entry] = {}
+    for index, node in sorted(enumerate(nodes), key=lambda pair: pair[0] not in entries):
+        entry = entries.get(index) or (orphaned.get(node.name) if node.kind in DATA_KINDS else None)
         columns = list(entry.children(parse, "columns")) if entry else []
         _finish(parse, node, entry, columns)
+        if entry and node.config.get("enabled") is False and "enabled" not in entry.mapping("config"):
+            orphaned[node.name] = entry
         # Several files may define one name, with all but one disabled. The tests belong to that one.
         if entry and (node.id not in described or node.config.get("enabled") is not False):
             described[node.id] = (node, entry, columns)

@@ -103,8 +103,10 @@ def _add_run_hooks(parse: Parse) -> None:
                     file=package.file,
                     path=[package_name, "hooks", name],
                     relation=parse.provisional_relation(name),
-                    tags=[when],
+                    config={"tags": [when]},
                     details={"raw_code": sql, "path": f"hooks/{name}.sql", "index": index, "line": None},
                 )
                 parse.note_references(node, parse.first_pass(node))
+                parse.configure(node, [])
+                parse.place(node)
                 parse.add(node)

@@ -29,12 +29,13 @@ def describe_semantic_layer(parse: Parse, written: list[tuple[File, str, dict[st
             for key in ("metrics", "numerator", "denominator")
             for other in as_list(given.get(key))
         ]
+        filters = [{"where_sql_template": text} for text in as_list(item.get("filter"))]
         parse.parsed.semantic_layer.setdefault(section, {})[unique_id] = {
             "description": "",
             "label": None,
-            "filter": None,
             "meta": {},
             **item,
+            "filter": {"where_filters": filters} if filters else None,
             "type_params": parameters,
             "unique_id": unique_id,
             "resource_type": section.removesuffix("s"),

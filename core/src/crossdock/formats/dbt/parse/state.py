@@ -20,12 +20,13 @@ _SECTIONS = {
     NodeKind.MODEL: ("models",),
     NodeKind.SEED: ("seeds",),
     NodeKind.SNAPSHOT: ("snapshots",),
-    NodeKind.ANALYSIS: ("analyses",),
+    # Analyses and hooks take the models' configs too, as they do in dbt.
+    NodeKind.ANALYSIS: ("models", "analyses"),
     NodeKind.TEST: ("data_tests", "tests"),
     NodeKind.UNIT_TEST: ("unit_tests",),
     NodeKind.SOURCE: ("sources",),
     NodeKind.EXPOSURE: ("exposures",),
-    NodeKind.OPERATION: (),
+    NodeKind.OPERATION: ("models",),
 }
 
 
