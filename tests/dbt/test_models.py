@@ -186,3 +186,29 @@ def test_every_artifact_fits_its_schema(project):
     assert list(catalog.nodes["model.fixture.labelled.v1"].columns) == ["id", "label"]
     assert list(catalog.sources) == ["source.fixture.s.audit"]
     assert project.ls("labelled,version:prerelease", indirect_selection="empty") == ["labelled"]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_an_override_of_the_merge_macro_is_called(project):
+    project.write(
+        {
+            "macros/m.sql": "{% macro default__get_merge_sql(target, source, key, columns, predicates) %}"
+            "{{ dbt.default__get_merge_sql(target, source, key, columns, ['DBT_INTERNAL_DEST.v > 5']) }}{% endmacro %}"
+        }
+    )
+    project.models(
+        m="{{ config(materialized='incremental', incremental_strategy='merge', unique_key='v') }}select 1 as v"
+    )
+    project.build()
+    project.build()
+    assert project.rows("m") == [(1,), (1,)]
+
+
+def test_nodes_start_level_by_level_so_that_an_undeclared_input_is_there(project):
+    project.models(
+        a="select 1 as v",
+        b="select * from {{ ref('a') }}, {{ this.schema }}.z",
+        c="select 1 as v from {{ ref('b') }}",
+        z="select 2 as w",
+    )
+    assert project.workspace(threads=1).build().ok

@@ -146,3 +146,24 @@ def test_a_replaced_node_keeps_the_description_from_its_package(project):
     )
     # The package's hook is disabled along with its models, or the build would fail.
     assert project.build()["m"].node.description == "From the package."
+
+
+@pytest.mark.engines("postgres")
+def test_a_package_can_add_to_the_grants_of_every_model(project):
+    project.configure(dispatch=[{"macro_namespace": "dbt", "search_order": ["tools", "dbt"]}])
+    project.write(
+        {
+            "dbt_packages/tools/dbt_project.yml": {"name": "tools"},
+            "dbt_packages/tools/macros/m.sql": "{% macro default__apply_grants(relation, wanted, should_revoke) %}"
+            "{{ dbt.default__apply_grants(relation, dict(wanted, select=['public'])) }}{% endmacro %}",
+            "models/m.sql": "{{ config(materialized='table', grants={'insert': ['public']}) }}select 1 as v",
+        }
+    )
+    project.build()
+    asked = "select has_table_privilege('public', '$s.m', p) from unnest(array['select', 'insert', 'delete']) p"
+    assert project.sql(asked) == [(True,), (True,), (False,)]
+
+
+def test_a_macro_that_a_package_lacks_is_named(project):
+    project.write({"dbt_packages/tools/dbt_project.yml": {"name": "tools"}, "models/m.sql": "{{ tools.absent() }}"})
+    assert "package 'tools' has no macro 'absent'" in project.cli("run", code=1).stdout

@@ -86,3 +86,10 @@ def test_column_types_win(project):
 def test_a_header_may_carry_its_own_quotes(project):
     project.write({"seeds/s.csv": 'id,"""default"""\n1,2\n'}).build()
     assert project.rows("s", '"default"') == [(2,)]
+
+
+@pytest.mark.engines("postgres")
+def test_a_header_that_is_too_long_for_the_warehouse_can_still_be_selected(project):
+    name = "long_" * 15
+    project.write({"seeds/s.csv": f"{name}\n1\n"}).build()
+    assert project.rows("s", name) == [(1,)]

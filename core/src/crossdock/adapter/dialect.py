@@ -132,6 +132,10 @@ class Dialect:
     def column_list(self, names: Iterable[str], alias: str | None = None) -> str:
         return ", ".join(f"{alias}.{self.quote(name)}" if alias else self.quote(name) for name in names)
 
+    def shortened(self, name: str) -> str:
+        """As much of a name as the warehouse keeps."""
+        return name.encode()[: self.capabilities.max_name_length].decode(errors="ignore")
+
     def check_name(self, name: str) -> None:
         """Refuse a name that the warehouse would reject or, worse, cut short."""
         limit, pattern = self.capabilities.max_name_length, self.capabilities.name_pattern

@@ -1,9 +1,9 @@
 """What follows a build: indexes, grants and comments."""
 
 import os
-from typing import Any
+from collections.abc import Callable
 
-from crossdock.adapter import Feature, ProjectError, Relation, RelationKind
+from crossdock.adapter import Config, Connection, Feature, ProjectError, Relation, RelationKind
 from crossdock.materialize.build import Build
 
 
@@ -11,7 +11,7 @@ def finish(build: Build, kind: RelationKind, *, created: bool) -> None:
     relation = build.relation.as_kind(kind)
     if created and kind is not RelationKind.VIEW:
         create_indexes(build, relation)
-    apply_grants(build, relation, build.config.get("grants") or {})
+    apply_grants(build.connection, relation, build.config, build.warn)
     persist_descriptions(build, relation)
 
 
@@ -29,13 +29,13 @@ def create_indexes(build: Build, relation: Relation) -> None:
         build.connection.execute(statement)
 
 
-def apply_grants(build: Build, relation: Relation, grants: dict[str, Any]) -> None:
-    """Leave exactly these grants on the relation. With none configured, leave it alone."""
-    connection, dialect = build.connection, build.dialect
+def apply_grants(connection: Connection, relation: Relation, config: Config, warn: Callable[[str], None]) -> None:
+    """Leave exactly the configured grants on the relation. With none configured, leave it alone."""
+    dialect, grants = connection.dialect, config.get("grants")
     if not grants:
         return
-    if Feature.GRANTS not in dialect.features(build.config):
-        build.warn(f"{dialect.display_name} has no grants, so the 'grants' config is ignored")
+    if Feature.GRANTS not in dialect.features(config):
+        warn(f"{dialect.display_name} has no grants, so the 'grants' config is ignored")
         return
 
     def spelled_alike(grantee: str) -> str:

@@ -32,7 +32,7 @@ def listed(config: Config, key: str) -> list[str]:
     return [str(item) for item in value] if isinstance(value, list) else [str(value)]
 
 
-def _strategy(config: Config, dialect: Dialect) -> str:
+def strategy_of(config: Config, dialect: Dialect) -> str:
     name = str(config.get("incremental_strategy") or "default")
     if name == "microbatch":
         return dialect.microbatch_strategy
@@ -41,7 +41,7 @@ def _strategy(config: Config, dialect: Dialect) -> str:
 
 
 def check_incremental(config: Config, dialect: Dialect) -> None:
-    strategy = _strategy(config, dialect)
+    strategy = strategy_of(config, dialect)
     if config.get("incremental_strategy") == "microbatch":
         check_microbatch(config)
         if strategy == "merge" and not config.get("unique_key"):
@@ -111,7 +111,7 @@ def _write(build: Build, query: str, rebuild: bool, window: Window | None) -> in
 
 def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Column], window: Window | None) -> Rows:
     connection, dialect, config = build.connection, build.dialect, build.config
-    strategy, names = _strategy(config, dialect), [column.name for column in columns]
+    strategy, names = strategy_of(config, dialect), [column.name for column in columns]
     target, source = config.get("target_alias", "target"), config.get("source_alias", "source")
     keys = listed(config, "unique_key")
     conditions = [f"({text})" for text in listed(config, "incremental_predicates") or listed(config, "predicates")]

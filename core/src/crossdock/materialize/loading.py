@@ -19,7 +19,8 @@ def replace_with_data(
     """A column in `declared_types` takes that type, by the warehouse's own cast. Gives the row count."""
     dialect = connection.dialect
     for name in data.schema.names:
-        dialect.check_name(name)
+        # A long column name may be cut: queries' uses of it are cut alike, and a clash is an error.
+        dialect.check_name(dialect.shortened(name))
     natural = [Column(field.name, dialect.type_for(field.type)) for field in data.schema]
     wanted = [Column(column.name, declared_types.get(column.name, column.type)) for column in natural]
     # A cast would cut text to fit; assigning it raises an error instead.

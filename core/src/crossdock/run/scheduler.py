@@ -1,4 +1,4 @@
-"""Running a graph of work on threads, longest path first."""
+"""Running a graph of work on threads."""
 
 import heapq
 import threading
@@ -29,11 +29,12 @@ class Scheduler:
     def run(self) -> bool:
         """False if it was interrupted. A second interrupt gives up waiting for the warehouse."""
         self._dependants = reverse(self.waits_for)
-        self._height: dict[str, int] = {}
-        for key in parents_first(self._dependants):
-            self._height[key] = 1 + max((self._height[child] for child in self._dependants[key]), default=0)
+        order = parents_first(self.waits_for)
+        depth, height = _distances(order, self.waits_for), _distances(order[::-1], self._dependants)
+        # Level by level, since projects that read a table without declaring it rely on that; then longest path first.
+        self._rank = {key: (depth[key], -height[key], key) for key in order}
         self._waiting = {key: len(parents) for key, parents in self.waits_for.items()}
-        self._ready = sorted((-self._height[key], key) for key, count in self._waiting.items() if not count)
+        self._ready = sorted(self._rank[key] for key, count in self._waiting.items() if not count)
         self._failure: dict[str, str] = {}
         self._changed = threading.Condition()
         self._crash: BaseException | None = None
@@ -83,7 +84,7 @@ class Scheduler:
         with self._changed:
             while not self._ready and self._waiting:
                 self._changed.wait()
-            return heapq.heappop(self._ready)[1] if self._ready else None
+            return heapq.heappop(self._ready)[-1] if self._ready else None
 
     def _finish(self, key: str, failure: str | None) -> None:
         with self._changed:
@@ -93,6 +94,14 @@ class Scheduler:
                     self._failure.setdefault(dependant, failure)
                 self._waiting[dependant] -= 1
                 if not self._waiting[dependant]:
-                    heapq.heappush(self._ready, (-self._height[dependant], dependant))
+                    heapq.heappush(self._ready, self._rank[dependant])
             # This thread takes one of the ready nodes itself.
             self._changed.notify(max(0, len(self._ready) - 1) if self._waiting else self.threads)
+
+
+def _distances(order: list[str], edges: Edges) -> dict[str, int]:
+    """The longest way from each key along `edges`. In `order`, a key comes after those that it leads to."""
+    found: dict[str, int] = {}
+    for key in order:
+        found[key] = 1 + max([found[neighbour] for neighbour in edges[key]], default=0)
+    return found

@@ -14,17 +14,15 @@ from crossdock.run.state import Run
 if TYPE_CHECKING:
     from crossdock.formats.dbt.project import DbtProject
 
-_EVERY_BUILD = (
-    "apply_grants get_grant_sql persist_docs alter_column_comment alter_relation_comment run_hooks create_schema"
-)
+_EVERY_BUILD = "get_grant_sql persist_docs alter_column_comment alter_relation_comment run_hooks create_schema"
 _TABLES = f"{_EVERY_BUILD} create_table_as get_create_table_as_sql create_indexes get_create_index_sql"
 # The macros that dbt's own materialisations call. Ours are Python, so an override would be ignored.
 INTERNAL_MACROS = {
     "view": f"{_EVERY_BUILD} create_view_as get_create_view_as_sql",
     "table": _TABLES,
     "materialized_view": f"{_EVERY_BUILD} get_create_materialized_view_as_sql refresh_materialized_view",
-    "incremental": f"{_TABLES} get_merge_sql get_delete_insert_merge_sql get_insert_overwrite_merge_sql "
-    "get_insert_into_sql get_merge_update_columns process_schema_changes sync_column_schemas should_full_refresh",
+    "incremental": f"{_TABLES} get_insert_overwrite_merge_sql "
+    "get_merge_update_columns process_schema_changes sync_column_schemas should_full_refresh",
     "snapshot": f"{_TABLES} snapshot_merge_sql snapshot_staging_table build_snapshot_table snapshot_hash_arguments "
     "snapshot_timestamp_strategy snapshot_check_strategy post_snapshot",
     "seed": f"{_EVERY_BUILD} create_csv_table reset_csv_table load_csv_rows",
@@ -55,7 +53,10 @@ def refuse_ignored_overrides(project: "DbtProject", node: Node) -> None:
                 line=macro.line,
             )
         return
-    for name in INTERNAL_MACROS.get(node.materialization, "").split():
+    ignored = INTERNAL_MACROS.get(node.materialization, "").split()
+    if node.config.get("incremental_strategy") == "microbatch":
+        ignored += ["get_merge_sql", "get_delete_insert_merge_sql"]
+    for name in ignored:
         if macro := project.macros.overrides(name, project.name):
             raise UnsupportedError(
                 f"'{macro.name}' overrides a macro that crossdock does not call when it runs '{node.label}'",

@@ -14,12 +14,18 @@ from crossdock.formats.dbt.context.column import for_templates
 from crossdock.formats.dbt.context.relation import for_template
 from crossdock.formats.dbt.context.running import RunScope
 from crossdock.materialize import Hook, Job
-from crossdock.materialize.incremental import STRATEGIES
+from crossdock.materialize.incremental import STRATEGIES, strategy_of
 from crossdock.project.nodes import DATA_KINDS, NodeKind
 from crossdock.project.status import Status
 from crossdock.templating import MISSING
 
 _SNAPSHOT_COLUMNS = ("scd_id", "updated_at", "valid_from", "valid_to", "is_deleted")
+# Where a project overrides any of these, the strategy runs as its first macro, and not as our Python.
+_STRATEGY_MACROS = {
+    "append": ("get_incremental_append_sql", "get_insert_into_sql"),
+    "delete+insert": ("get_incremental_delete_insert_sql", "get_delete_insert_merge_sql"),
+    "merge": ("get_incremental_merge_sql", "get_merge_sql"),
+}
 
 
 def compile_job(scope: RunScope) -> Job:
@@ -32,7 +38,11 @@ def compile_job(scope: RunScope) -> Job:
     )
     if (header := node.config.get("sql_header")) and not scope.setup.dialect.header_joins_statement:
         before.append(Hook(lambda: str(header)))
-    job = partial(Job, before=before, after=after, settings=_settings(scope))
+    settings = _settings(scope)
+    if node.kind in DATA_KINDS and scope.macros.index.overrides("apply_grants", scope.setup.name):
+        settings["grants"] = None
+        after.append(Hook(partial(_apply_own_grants, scope)))
+    job = partial(Job, before=before, after=after, settings=settings)
     if node.kind is NodeKind.SEED:
         return job(file=scope.setup.root.folder / node.file)
     if node.materialization != "incremental":
@@ -40,6 +50,12 @@ def compile_job(scope: RunScope) -> Job:
     # Found first, so that a misspelled strategy fails on the first run and not on the second.
     strategy = _custom_strategy(scope)
     return job(sql=scope.compile(), sql_for_window=partial(_compile_window, scope), strategy=strategy)
+
+
+def _apply_own_grants(scope: RunScope) -> str:
+    """The project's macro runs its own statements, so there is none left for the hook to run."""
+    scope.lookup("apply_grants")(scope.lookup("load_relation")(scope.this), dict(scope.config.get("grants", {})), True)
+    return ""
 
 
 def _settings(scope: RunScope) -> dict[str, Any]:
@@ -106,6 +122,10 @@ def _custom_strategy(scope: RunScope) -> Any:
     config, dialect = scope.node.config, scope.setup.dialect
     name = config.get("incremental_strategy") or "default"
     macro = scope.macros.find(f"get_incremental_{name}_sql")
+    if macro is MISSING and name != "microbatch":
+        bundled, *called = _STRATEGY_MACROS.get(strategy_of(config, dialect), ("",))
+        if any(scope.macros.index.overrides(own, scope.setup.name) for own in (bundled, *called)):
+            macro = scope.lookup(bundled)
     if macro is MISSING:
         if name in (*STRATEGIES, "default"):
             return None

@@ -119,7 +119,10 @@ class BoundMacros:
         for package in (self._scope.node.package, self._scope.setup.name):
             if name in by_package[package]:
                 return _closure(self._call, by_package[package][name])
-        return Names(partial(self.in_package, name)) if name in by_package else MISSING
+        return Names(partial(self.in_package, name), partial(self._undefined, name)) if name in by_package else MISSING
+
+    def _undefined(self, package: str, name: str) -> Any:
+        return self._scope.environment.undefined(f"package '{package}' has no macro '{name}'", name=name)
 
     def in_package(self, package: str, name: str) -> Any:
         if self.stand_ins and (stand_in := self.stand_ins.get(name if package == BUILTIN else f"{package}.{name}")):

@@ -302,14 +302,17 @@ def command_arguments(setup: "Setup") -> dict[str, Any]:
 class Names:
     """A namespace whose members are looked up on demand, by attribute or by key."""
 
-    def __init__(self, lookup: Callable[[str], Any]) -> None:
+    def __init__(self, lookup: Callable[[str], Any], undefined: Callable[[str], Any] | None = None) -> None:
         self._lookup = lookup
+        self._undefined = undefined
 
     def __getitem__(self, name: str) -> Any:
         value = self._lookup(name)
-        if value is MISSING:
+        if value is not MISSING:
+            return value
+        if self._undefined is None:
             raise KeyError(name)
-        return value
+        return self._undefined(name)
 
     def __contains__(self, name: str) -> bool:
         return self._lookup(name) is not MISSING

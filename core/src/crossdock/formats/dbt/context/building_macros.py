@@ -128,7 +128,9 @@ def should_revoke(scope: "NodeScope", existing_relation: Any, full_refresh_mode:
 def default__apply_grants(
     scope: "NodeScope", relation: DbtRelation, grant_config: Any, should_revoke: bool = True
 ) -> str:
-    finishing.apply_grants(_build(scope), _table(relation), grant_config or {})
+    if scope.execute:
+        config = {**scope.node.config, "grants": grant_config}
+        finishing.apply_grants(scope.connection(), _table(relation), config, scope.warn)
     return ""
 
 
@@ -245,7 +247,8 @@ def default__get_merge_sql(
 
 @macro
 def default__get_incremental_append_sql(scope: "NodeScope", arg_dict: dict[str, Any]) -> Any:
-    return get_insert_into_sql(scope, arg_dict["target_relation"], arg_dict["temp_relation"], arg_dict["dest_columns"])
+    insert = scope.lookup("get_insert_into_sql")
+    return insert(arg_dict["target_relation"], arg_dict["temp_relation"], arg_dict["dest_columns"])
 
 
 def _strategy_through(name: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from crossdock.adapter import Rows
+from crossdock.adapter import Connection, Rows
 from crossdock.formats.dbt.artifacts.entries import node_entry
 from crossdock.formats.dbt.context.base import BaseScope, Return
 from crossdock.formats.dbt.context.generic_test import render_generic_test
@@ -80,6 +80,9 @@ class NodeScope(BaseScope, ABC):
             return self.render(details["raw_code"], self.node.file, details.get("line", 1))
         except Return:
             raise TemplateError("return() only works inside a macro", file=self.node.file) from None
+
+    def connection(self) -> Connection:
+        raise TemplateError("there is no connection while a project is parsed")
 
     @abstractmethod
     def resolve_ref(self, ref: Ref) -> Any: ...
