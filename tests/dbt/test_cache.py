@@ -3,7 +3,7 @@ import random
 
 import msgspec
 
-CACHE = "target/crossdock_parse.msgpack"
+CACHE = "target/crossdock_parse_*.msgpack"
 
 
 def snapshot(project, **settings):
@@ -61,9 +61,9 @@ def test_a_warm_parse_always_equals_a_cold_one(project):
 
 def test_an_unchanged_project_is_not_parsed_again(project):
     project.models(a="select {{ 1 }}").ls()
-    written = (project.folder / CACHE).stat()
+    written = next(project.folder.glob(CACHE)).stat()
     project.ls()
-    assert (project.folder / CACHE).stat().st_ino == written.st_ino
+    assert next(project.folder.glob(CACHE)).stat().st_ino == written.st_ino
 
 
 def test_a_config_that_reads_the_command_or_the_clock_is_never_cached(project):
@@ -75,7 +75,7 @@ def test_a_config_that_reads_the_command_or_the_clock_is_never_cached(project):
 
 def test_a_damaged_cache_is_rebuilt(project):
     project.models(orders="select 1").ls()
-    good = (project.folder / CACHE).read_bytes()
+    good = next(project.folder.glob(CACHE)).read_bytes()
     for damaged in (b"", good[:100], good.replace(b"orders", b"ordure")):
-        (project.folder / CACHE).write_bytes(damaged)
+        next(project.folder.glob(CACHE)).write_bytes(damaged)
         assert project.ls() == ["orders"]

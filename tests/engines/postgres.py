@@ -72,7 +72,7 @@ def local_server(*, durable=False):
             command = [binaries / program, "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
 
-        run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
         options = f"-h 127.0.0.1 -p {port} -k {folder} -c timezone=UTC" + ("" if durable else " -c fsync=off")
         run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
         try:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -20,6 +20,7 @@ from crossdock.errors import CrossdockError, ProjectError
 from crossdock.plugins import Plugins
 from crossdock.project.files import write_new_files
 from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
+from crossdock.project.own_settings import move_sources, read_own_settings
 from crossdock.project.selection import (
     EVERYTHING,
     Combination,
@@ -40,6 +41,7 @@ from crossdock.run.secrets import Secrets
 from crossdock.run.session import Session
 from crossdock.run.state import Run
 from crossdock.run.target import Target
+from crossdock.translate import Rewriters
 
 __all__ = ["CrossdockError", "Node", "NodeKind", "Preview", "Report", "Result", "Rows", "Status", "Workspace", "init"]
 
@@ -104,6 +106,8 @@ class Workspace:
         env: Mapping[str, str] | None = None,
         threads: int | None = None,
         state: PathLike | None = None,
+        dialect: str | None = None,
+        at: datetime | None = None,
         warn_error: bool = False,
         use_cache: bool = True,
         log_statements: bool = False,
@@ -122,6 +126,8 @@ class Workspace:
             env=os.environ if env is None else env,
             threads=threads,
             state=Path(state) if state else None,
+            dialect=dialect,
+            at=at and (at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)),
             warn_error=warn_error,
             use_cache=use_cache,
             log_statements=log_statements,
@@ -143,10 +149,17 @@ class Workspace:
         while self._sessions and not self._holders:
             self._sessions.popitem()[1].close()
 
+    def with_settings(self, **changes: Any) -> Self:
+        """The same project with other settings, such as another target, and connections of its own."""
+        other = copy(self)
+        other.settings = replace(self.settings, **changes)
+        other._host, other._sessions, other._holders = replace(self._host, settings=other.settings), {}, 0
+        return other
+
     def parse(self) -> Project:
         invocation = Invocation(command="parse")
         with self._guarded():
-            project = self.format.load(self._host, invocation)
+            project = self._load(invocation)
             project.write_artifacts(None, invocation)
             return project
 
@@ -156,13 +169,13 @@ class Workspace:
     def listing(self, select: Selectors = (), **choice: Unpack[Choice]) -> tuple[Project, list[Node]]:
         """The selected nodes, with the project that can describe them."""
         hidden = {NodeKind.OPERATION} | (set() if choice.get("resource_types") else {NodeKind.ANALYSIS})
-        with self._command("list", select, choice, lambda node: node.kind not in hidden) as run:
+        with self.command("list", select, choice, lambda node: node.kind not in hidden) as run:
             run.project.write_artifacts(None, run.invocation)
             return run.project, list(run.selected)
 
     def compile(self, select: Selectors = (), *, inline: str | None = None, **options: Unpack[RunOptions]) -> Report:
         """Each result's `sql` is the compiled query. Connects only if a template queries the warehouse."""
-        with self._command(
+        with self.command(
             "compile", select, options, lambda node: node.kind in _COMPILED_KINDS, _inline(inline)
         ) as run:
             return compile_nodes(run)
@@ -186,7 +199,7 @@ class Workspace:
         self, select: Selectors = (), *, output: PathLike | None = None, **options: Unpack[RunOptions]
     ) -> Report:
         flags = {**options, "output": output and Path(output).absolute()}
-        with self._command("freshness", select, flags, lambda node: node.freshness is not None) as run:
+        with self.command("freshness", select, flags, lambda node: node.freshness is not None) as run:
             return check_freshness(run)
 
     def show(
@@ -197,7 +210,7 @@ class Workspace:
             raise ProjectError("show needs a selection or an inline query")
         shown = _COMPILED_KINDS | {NodeKind.SEED, NodeKind.SOURCE}
         flags = {"indirect_selection": IndirectSelection.EMPTY, **options}
-        with self._command("show", select, flags, lambda node: node.kind in shown, _inline(inline)) as run:
+        with self.command("show", select, flags, lambda node: node.kind in shown, _inline(inline)) as run:
             return [run.interruptibly(partial(_preview, run, node, limit)) for node in run.selected]
 
     def retry(self, *, fail_fast: bool = False) -> Report:
@@ -207,26 +220,25 @@ class Workspace:
         if earlier.command not in _BUILT_KINDS:
             raise ProjectError(f"the last command was '{earlier.command}', which cannot be retried")
         given = self.settings
-        settings = replace(
-            given,
+        again = self.with_settings(
+            dialect=given.dialect or earlier.dialect,
+            at=given.at or earlier.at,
             target=given.target or earlier.target,
             vars={**earlier.vars, **given.vars},
             state=given.state or earlier.state,
         )
-        again = copy(self)
-        again.settings, again._host = settings, replace(self._host, settings=settings)
         return again._build(earlier.command, (), {**earlier.options, "fail_fast": fail_fast})
 
     def run_operation(self, macro: str, arguments: Mapping[str, Any] | None = None) -> Report:
         """Call a macro, which may run statements. What it returns is not run."""
-        with self._command(
+        with self.command(
             "run-operation", (), {}, bool, lambda project: project.operation_node(macro, arguments or {})
         ) as run:
             return compile_nodes(run)
 
     def catalog(self, select: Selectors = (), **choice: Unpack[Choice]) -> list[Described]:
         """The columns of each selected relation that exists. Also written as an artifact."""
-        with self._command(
+        with self.command(
             "generate", select, choice, lambda node: node.kind is NodeKind.SOURCE or bool(node.output)
         ) as run:
             described = describe_relations(run)
@@ -263,13 +275,13 @@ class Workspace:
 
     def _build(self, command: str, select: Selectors, options: Mapping[str, Any]) -> Report:
         wanted = _BUILT_KINDS[command]
-        with self._command(
+        with self.command(
             command, select, options, lambda node: node.kind in wanted and bool(node.materialization)
         ) as run:
             return Builder(run, self.plugins.materializations()).build()
 
     @contextmanager
-    def _command(
+    def command(
         self,
         command: str,
         select: Selectors,
@@ -277,10 +289,11 @@ class Workspace:
         applies: Callable[[Node], bool],
         only: Callable[[Project], Node] | None = None,
     ) -> Iterator[Run]:
+        """Load the project and select from it. Commands of your own start here."""
         flags = {**options, "select": _as_list(select), "exclude": _as_list(options.get("exclude", ()))}
         invocation = Invocation(command=command, **flags)
         with self._guarded():
-            project = self.format.load(self._host, invocation)
+            project = self._load(invocation)
             if only is None:
                 nodes = [node for node in self._select(project, invocation) if applies(node)]
                 if not nodes:
@@ -288,7 +301,16 @@ class Workspace:
             else:
                 nodes = [only(project)]
             sessions = self._open(project.targets)
-            yield Run(project=project, host=self._host, invocation=invocation, sessions=sessions, selected=nodes)
+            run = Run(project=project, host=self._host, invocation=invocation, sessions=sessions, selected=nodes)
+            run.make_rewriter = Rewriters(run)
+            yield run
+
+    def _load(self, invocation: Invocation) -> Project:
+        self._host = replace(self._host, own=read_own_settings(self.settings.project_dir))
+        project = self.format.load(self._host, invocation)
+        if own := self._host.own.targets.get(project.targets[DEFAULT_CONNECTION].name):
+            move_sources(project.nodes.values(), own.sources)
+        return project
 
     def _select(self, project: Project, invocation: Invocation) -> list[Node]:
         if invocation.node_ids is not None:
@@ -373,7 +395,7 @@ def _preview(run: Run, node: Node, limit: int | None) -> Preview:
         else:
             sql = run.project.compile(node, run).sql or ""
         connection = run.connection(node)
-        query = without_terminator(run.rewrite(sql, node), connection.dialect.backslash_escapes)
+        query = without_terminator(run.rewriter(node).query(sql), connection.dialect.backslash_escapes)
         found = connection.execute(query if limit is None or limit < 0 else limited(query, limit))
         return Preview(node, found.columns, found.rows)
 

@@ -59,6 +59,7 @@ class Plugins:
     def __init__(self, extra: Iterable[object] = ()) -> None:
         self._manager = pluggy.PluginManager("crossdock")
         self._manager.add_hookspecs(Hooks)
+        self._adapters: dict[str, Adapter] = {}
         for plugin in extra:
             self.add(plugin)
         self._load_group("plugins")
@@ -74,6 +75,11 @@ class Plugins:
         return sorted({*self._announced("adapters"), *self._registered("adapters")})
 
     def adapter(self, name: str) -> Adapter:
+        if name not in self._adapters:
+            self._adapters[name] = self._find_adapter(name)
+        return self._adapters[name]
+
+    def _find_adapter(self, name: str) -> Adapter:
         self._load("adapters", name)
         adapter: Adapter | None = self._registered("adapters").get(name)
         if adapter is None:

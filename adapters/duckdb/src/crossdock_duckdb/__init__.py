@@ -14,6 +14,7 @@ ADAPTER = Adapter(
     dialect=DIALECT,
     connect=DuckDBConnection,
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={"path": "dev.duckdb"},
 )
 

@@ -4,6 +4,11 @@ from string import Template
 from crossdock.adapter import Capabilities, Config, Dialect, Feature, NameCase, ProjectError, Relation, Transactions
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}")
+_OTHER_TYPES = {
+    **dict.fromkeys(("tinyint", "utinyint"), "smallint"),
+    **dict.fromkeys(("usmallint", "uinteger", "ubigint", "hugeint", "uhugeint", "int128"), "bigint"),
+    **dict.fromkeys(("timestamp_s", "timestamp_ms", "timestamp_ns"), "timestamp"),
+}
 
 
 class DuckDBDialect(Dialect):
@@ -31,12 +36,16 @@ class DuckDBDialect(Dialect):
         constraints=frozenset({"not_null", "unique", "primary_key", "foreign_key", "check"}),
     )
     # `float` is four bytes here, and eight nearly everywhere else.
-    type_names = {"real": "float", "double": "double"}
+    type_names = {"real": "float", "double": "double", "json": "json", "uuid": "uuid", "interval": "interval"}
+    default_decimal = (18, 3)
     current_timestamp = "now()"
     refused_configs = frozenset(
         "merge_clauses merge_insert_condition merge_on_using_columns merge_returning_columns merge_update_condition "
         "merge_update_set_expressions plugin glue_register".split()
     )
+
+    def portable_type(self, name: str) -> str | None:
+        return _OTHER_TYPES.get(name.lower()) or super().portable_type(name)
 
     def external_source(self, relation: Relation, config: Config) -> str | None:
         settings = {**config.get("meta", {}), **config}

@@ -16,6 +16,7 @@ ADAPTER = Adapter(
     connect=PostgresConnection,
     steps=PostgresSteps(),
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={
         "host": "localhost",
         "port": 5432,

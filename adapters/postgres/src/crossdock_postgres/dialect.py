@@ -30,7 +30,8 @@ class PostgresDialect(Dialect):
         ),
         constraints=frozenset({"not_null", "unique", "primary_key", "foreign_key", "check"}),
     )
-    type_names = {"decimal": "numeric", "binary": "bytea"}
+    type_names = {"decimal": "numeric", "binary": "bytea", "json": "json", "uuid": "uuid", "interval": "interval"}
+    default_decimal = None
     current_timestamp = "now()"
     microbatch_strategy = "merge"
 

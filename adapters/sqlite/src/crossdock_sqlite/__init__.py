@@ -17,6 +17,7 @@ ADAPTER = Adapter(
     connect=SQLiteConnection,
     steps=SQLiteSteps(),
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={"path": "dev.sqlite"},
 )
 

@@ -137,6 +137,10 @@ class Connection(ABC):
         """Who holds each privilege, apart from the owner, spelled for `revoke`. Needed with `Feature.GRANTS`."""
         raise self.dialect.lacks(Feature.GRANTS)
 
+    def storage(self, database: str | None) -> str:
+        """Equal for any two connections of this adapter that may reach the same database. When in doubt, equal."""
+        return (database or "").lower()
+
     def configured(self, config: Config) -> AbstractContextManager[None]:
         """Apply a node's own session settings, such as a query tag, while it is built."""
         return nullcontext()

@@ -32,6 +32,10 @@ class Profile(msgspec.Struct, kw_only=True):
         """Fill in derived values, and make file paths absolute against `folder`."""
         return self
 
+    def is_remote(self) -> bool:
+        """Whether moving rows to this machine costs more than computing over them where they are."""
+        return True
+
     def secret_values(self) -> list[Any]:
         """What is scrubbed from every message."""
         return [getattr(self, name) for name in self.secrets]
@@ -52,5 +56,7 @@ class Adapter:
     # Adapters whose macros apply where this one has none of its own, nearest first.
     dispatch_parents: tuple[str, ...] = ()
     macros: Path | None = None
+    # Where its SQL differs from the standard phrasebook. Read only for translating and comparing.
+    phrasebook: Path | None = None
     # What a new project's profile starts with.
     sample_profile: Mapping[str, Any] = field(default_factory=dict)

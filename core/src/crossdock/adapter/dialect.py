@@ -43,8 +43,10 @@ class Dialect:
     # Whether a project's names are quoted when it does not say.
     quotes_by_default: ClassVar[bool] = True
     backslash_escapes: ClassVar[bool] = False
-    # The portable types whose spelling here is not the standard one.
+    # The portable types whose spelling here is not the standard one, and any of json, uuid and interval.
     type_names: ClassVar[Mapping[str, str]] = {}
+    # The size of a decimal that is declared without one. None if such a decimal holds any number exactly.
+    default_decimal: ClassVar[tuple[int, int] | None] = (38, 0)
     # What this warehouse calls types that templates name loosely.
     type_aliases: ClassVar[Mapping[str, str]] = {"string": "TEXT"}
     # Read as UTC if it has no zone.
@@ -94,6 +96,11 @@ class Dialect:
         """The stored name for a column that is declared in a file: a word folds, and quotes go, as in SQL."""
         is_sql = (name.isascii() and name.isidentifier()) or name[:1] == name[-1:] == self.quote_character
         return self.fold(name) if is_sql else name
+
+    def adopted_name(self, name: str, origin: "Dialect") -> str:
+        """What to call here what another warehouse calls this. A name that needs no quotes there needs none here."""
+        plain = name.isascii() and name.isidentifier() and origin.fold(name) == name
+        return self.shortened(self.fold(name) if plain else name)
 
     def stored(self, relation: Relation) -> Relation:
         """The same relation, spelled as the warehouse's catalog spells it."""
@@ -166,6 +173,18 @@ class Dialect:
         if str(arrow_type).startswith("decimal"):
             self.require(Feature.EXACT_DECIMALS, {}, "Give the column a text or floating-point type.")
         return types.from_arrow(arrow_type, self.types)
+
+    def adopted_type(self, name: str, origin: "Dialect") -> str:
+        """This warehouse's name for another's type. A type that it lacks is text."""
+        portable, (_, size, scale) = origin.portable_type(name), types.split_type(name)
+        if portable == "decimal" and size:
+            return f"{self.types['decimal']}({size},{scale or 0})"
+        if name.endswith("[]") and Feature.ARRAYS in self.capabilities.features:
+            return self.array_of(self.adopted_type(name[:-2], origin))
+        return self.types.get(portable or "", self.types["text"])
+
+    def array_of(self, element_type: str) -> str:
+        return f"{element_type}[]"
 
     def cast(self, expression: str, type_name: str) -> str:
         return f"cast({expression} as {type_name})"

@@ -28,6 +28,7 @@ STANDARD_TYPES = {
 _SYNONYMS = {
     "bool": "boolean",
     "int": "integer",
+    "jsonb": "json",
     "int2": "smallint",
     "int4": "integer",
     "int8": "bigint",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, TypeVar
 
 import click
@@ -61,6 +62,10 @@ def yaml_mapping(ctx: click.Context, param: click.Parameter, text: str | None) -
     return value
 
 
+def moment(text: str) -> datetime:
+    return datetime.fromisoformat(text)
+
+
 # These may also come before the command's name.
 GLOBAL_OPTIONS = (
     option("--warn-error/--no-warn-error", help="Treat warnings as errors."),
@@ -82,6 +87,10 @@ PROJECT_OPTIONS = (
     option("--vars", metavar="YAML", callback=yaml_mapping, help="Values for var(), such as '{key: value}'."),
     option("--threads", type=click.IntRange(1), help="How many nodes run at once."),
     option("--state", metavar="DIR", help="Artifacts of an earlier run, for selectors that compare."),
+    click.option(
+        "--dialect", metavar="ADAPTER", help="Translate the project from this warehouse's SQL; 'none' turns that off."
+    ),
+    click.option("--at", type=moment, metavar="TIMESTAMP", help="Pin the clock that SQL reads (UTC if no zone)."),
     *GLOBAL_OPTIONS,
 )
 SELECTION_OPTIONS = (
@@ -130,13 +139,13 @@ def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: boo
     )
     plugins = ctx.ensure_object(Plugins)
     plugins.add(listener)
-    named = ("profiles_dir", "profile", "target", "target_path", "vars", "threads", "state", "warn_error")
+    named = "profiles_dir profile target target_path vars threads state dialect at warn_error".split()
     workspace = Workspace(
         flags.pop("project_dir"),
         use_cache=flags.pop("partial_parse"),
         log_statements=flags.pop("debug"),
         plugins=plugins,
-        **{name: flags.pop(name) for name in named},
+        **{name: flags.pop(name, None) for name in named},
     )
     for name in [name for name, value in flags.items() if value is None or value is False]:
         del flags[name]

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from crossdock.adapter import Column, Config, Connection, Dialect, Relation, RelationKind, Replacement, Steps
+from crossdock.materialize.rewriting import Rewriter
 from crossdock.project.nodes import Node
 from crossdock.project.sql_text import is_blank, without_terminator
 from crossdock.project.status import Status
@@ -56,10 +57,11 @@ class Build:
     find: Callable[[Relation], Relation | None]
     record: Callable[[Relation], None]
     rebuilt_later: Callable[[Relation], bool]
-    # All of the user's SQL goes through this, and none of ours.
-    rewrite: Callable[[str], str]
+    rewriter: Rewriter
     execute_user_sql: Callable[[str], object]
     warn: Callable[[str], None]
+    # The node's query, once it has been rewritten.
+    rewritten: str | None = None
 
     @cached_property
     def config(self) -> Config:
@@ -76,8 +78,10 @@ class Build:
 
     def query(self, sql: str | None = None) -> str:
         """The node's query, or another of the user's, ready to go inside one of our statements."""
-        text = (self.job.sql or "") if sql is None else sql
-        return without_terminator(self.rewrite(text), self.dialect.backslash_escapes)
+        text = self.rewriter.query((self.job.sql or "") if sql is None else sql)
+        if sql is None:
+            self.rewritten = text
+        return without_terminator(text, self.dialect.backslash_escapes)
 
     def replacement(self, kind: RelationKind) -> Replacement:
         return Replacement(self.relation.as_kind(kind), self.find(self.relation), self.config, self.rebuilt_later)

@@ -19,9 +19,10 @@ def create(build: Build, kind: RelationKind, query: str) -> int | None:
         return build.replace(kind, query)
     connection, dialect = build.connection, build.dialect
     columns = [
-        Column(item["name"], " ".join([item["type"], *_clauses(build, item["constraints"])])) for item in declared
+        Column(item["name"], " ".join([_type(build, item, query), *_clauses(build, item["constraints"], query)]))
+        for item in declared
     ]
-    constraints = list(_clauses(build, build.config["table_constraints"]))
+    constraints = list(_clauses(build, build.config["table_constraints"], query))
     names = [column.name for column in columns]
     change = replace(build.replacement(kind), has_constraints=True)
     with build.steps.staging(connection, change.target) as staged:
@@ -41,7 +42,9 @@ def check_contract(build: Build, query: str) -> None:
         raise ProjectError("the contract is enforced, but it declares no columns")
     dialect = build.dialect
     # The warehouse spells both sides, so that `int` and `integer` agree. Sizes are not compared.
-    nulls = ", ".join(f"{dialect.cast('null', item['type'])} as {dialect.quote(item['name'])}" for item in declared)
+    nulls = ", ".join(
+        f"{dialect.cast('null', _type(build, item, query))} as {dialect.quote(item['name'])}" for item in declared
+    )
     wanted, found = (
         {column.name.lower(): split_type(column.type)[0].lower() for column in build.connection.describe(sql)}
         for sql in (f"select {nulls}", query)
@@ -56,7 +59,15 @@ def check_contract(build: Build, query: str) -> None:
         raise ProjectError("the query breaks its contract: " + "; ".join(problems))
 
 
-def _clauses(build: Build, constraints: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def _type(build: Build, column: Mapping[str, Any], query: str) -> str:
+    def scale() -> int:
+        types = {found.name.lower(): found.type for found in build.connection.describe(query)}
+        return split_type(types.get(column["name"].lower(), ""))[2] or 0
+
+    return build.rewriter.type_name(column["type"], scale)
+
+
+def _clauses(build: Build, constraints: Iterable[Mapping[str, Any]], query: str) -> Iterator[str]:
     for constraint in constraints:
         kind, expression = constraint.get("type"), constraint.get("expression") or ""
         if kind not in (*_KEYWORDS, "foreign_key", "custom"):
@@ -66,6 +77,8 @@ def _clauses(build: Build, constraints: Iterable[Mapping[str, Any]]) -> Iterator
                 build.warn(f"{build.dialect.display_name} has no {kind} constraint, so it is left out")
             continue
         columns = f"({', '.join(constraint['columns'])})" if constraint.get("columns") and kind != "check" else ""
+        if kind == "check":
+            expression = build.rewriter.expression(expression, {"": query})
         if kind == "foreign_key":
             target = (
                 f"{constraint['to']} ({', '.join(constraint['to_columns'])})" if constraint.get("to") else expression

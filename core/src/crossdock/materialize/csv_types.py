@@ -1,5 +1,6 @@
 """Choosing a seed column's type from all of its values. A type is taken only if no value changes."""
 
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -49,10 +50,17 @@ def with_inferred_type(text: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
     return typed  # type: ignore[no-any-return]
 
 
-def _number_type(numbers: Any, whole: bool, plain: bool) -> pa.DataType | None:
-    def longest(remove: str) -> int:
-        return int(pc.max(pc.utf8_length(pc.replace_substring_regex(numbers, remove, ""))).as_py())
+def most_places(numbers: Any) -> int:
+    """The most digits that any of these has after its point."""
+    return _longest(pc.utf8_trim_whitespace(numbers), r"^[^.]*\.?")
 
+
+def _longest(numbers: Any, remove: str) -> int:
+    return int(pc.max(pc.utf8_length(pc.replace_substring_regex(numbers, remove, ""))).as_py() or 0)
+
+
+def _number_type(numbers: Any, whole: bool, plain: bool) -> pa.DataType | None:
+    longest = partial(_longest, numbers)
     if whole:
         for integer_type in (pa.int32(), pa.int64()):
             try:
@@ -64,5 +72,5 @@ def _number_type(numbers: Any, whole: bool, plain: bool) -> pa.DataType | None:
         return pa.float64() if longest(r"^[-0.]+|\.|[eE].*") <= _DOUBLE_DIGITS + 2 else None
     elif longest(r"^[-0.]+|\.0*$|\.") <= _DOUBLE_DIGITS:
         return pa.float64()
-    scale = longest(r"^[^.]*\.?")
+    scale = most_places(numbers)
     return pa.decimal128(_DECIMAL_DIGITS, scale) if longest(r"^-|\..*") + scale <= _DECIMAL_DIGITS else None

@@ -18,6 +18,8 @@ def run_test(build: Build) -> Outcome:
         build.replace(kind, failing)
         failing = f"select * from {build.dialect.render(build.relation)}"
     measure = config.get("fail_calc") or "count(*)"
+    if measure != "count(*)":
+        measure = build.rewriter.expression(measure, {"": failing})
     warn_if, error_if = (config.get(key) or _ANY_FAILURE for key in ("warn_if", "error_if"))
     # Planning is most of a small test's cost, so the usual thresholds are judged here, not in SQL.
     custom = (warn_if, error_if) != (_ANY_FAILURE, _ANY_FAILURE)

@@ -113,8 +113,10 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
     connection, dialect, config = build.connection, build.dialect, build.config
     strategy, names = strategy_of(config, dialect), [column.name for column in columns]
     target, source = config.get("target_alias", "target"), config.get("source_alias", "source")
-    keys = listed(config, "unique_key")
-    conditions = [f"({text})" for text in listed(config, "incremental_predicates") or listed(config, "predicates")]
+    rewrite = build.rewriter.expression
+    keys = [rewrite(key, {"": table}) for key in listed(config, "unique_key")]
+    predicates = listed(config, "incremental_predicates") or listed(config, "predicates")
+    conditions = [f"({rewrite(text, {target: table, source: staged})})" for text in predicates]
     conditions += dialect.required_conditions(config, target)
     if strategy == "insert_overwrite":
         return build.steps.overwrite_partitions(connection, table, staged, names, config)
@@ -127,7 +129,10 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
         return connection.execute(dialect.merge(merge))
     statements = [dialect.insert(table, names, f"select {dialect.column_list(names)} from {dialect.render(staged)}")]
     if strategy == "delete+insert":
-        replaced = dialect.within(config["event_time"], *window) if window else dialect.key_is_in(keys, staged)
+        if window:
+            replaced = dialect.within(rewrite(config["event_time"], {"": table}), *window)
+        else:
+            replaced = dialect.key_is_in(keys, staged)
         statements.insert(0, dialect.delete(table, target, " and ".join([replaced, *conditions])))
     return connection.execute_atomically(statements)
 

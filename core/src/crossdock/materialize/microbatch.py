@@ -21,7 +21,7 @@ def windows(config: Config, *, from_the_beginning: bool) -> Iterator[tuple[datet
     size, chosen_start, chosen_end = config["batch_size"], config.get("window_start"), config.get("window_end")
     if bool(chosen_start) != bool(chosen_end) or (chosen_start and chosen_start >= chosen_end):
         raise ProjectError("give both --event-time-start and --event-time-end, with the start first")
-    end = _as_utc(chosen_end) if chosen_end else datetime.now(UTC)
+    end = _as_utc(chosen_end) if chosen_end else config.get("clock") or datetime.now(UTC)
     if chosen_start or from_the_beginning:
         start = _shifted(_as_utc(chosen_start or config["begin"]), size, 0)
     else:

@@ -75,7 +75,7 @@ class _History:
         self.keys = listed(config, "unique_key")
         self.key_names = [f"{_OURS}key_{index}" for index in range(len(self.keys))]
         self.now = config.get("now") or self.dialect.current_timestamp
-        self.open_end = config.get("open_valid_to")
+        self.open_end = (end := config.get("open_valid_to")) and self.build.rewriter.expression(end, {})
         self.deletions = _deletions(config)
         self.names = {role: self.dialect.column_name(name) for role, name in config["history_columns"].items()}
         if self.deletions != "new_record":
@@ -83,7 +83,11 @@ class _History:
         self.quoted = {role: self.dialect.quote(name) for role, name in self.names.items()}
 
     def keyed(self, query: str) -> str:
-        updated_at = self.build.config.get("updated_at") or self.now
+        def rewritten(text: str) -> str:
+            return self.build.rewriter.expression(text, {"": query})
+
+        self.keys = list(map(rewritten, self.keys))
+        updated_at = rewritten(own) if (own := self.build.config.get("updated_at")) else self.now
         version = self._hash([*self.keys, updated_at])
         return (
             f"select q.*, {self._key_columns()}, {updated_at} as {_OURS}at, {version} as {_OURS}id from (\n{query}\n) q"

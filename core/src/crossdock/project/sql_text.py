@@ -6,6 +6,8 @@ from functools import cache
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 _LEADING_WITH = re.compile(rf"(?:\s|{_COMMENT})*+with\b(?:(?:\s|{_COMMENT})*+recursive\b)?", re.DOTALL | re.I)
+_READING = frozenset({"select", "with", "values", "from", "show", "describe"})
+_WRITING = frozenset({";", "into", "insert", "update", "delete", "merge", "set_config"})
 
 
 @cache
@@ -26,6 +28,13 @@ def _significant(sql: str, backslash_escapes: bool) -> Iterator[re.Match[str]]:
 def is_blank(sql: str) -> bool:
     """True if there is nothing but comments, semicolons and white space."""
     return all(token["end"] for token in _significant(sql, False))
+
+
+def only_reads(sql: str, backslash_escapes: bool) -> bool:
+    """Whether this is one query with no clause that writes."""
+    tokens = _significant(without_terminator(sql, backslash_escapes), backslash_escapes)
+    words = [token[0].lower() for token in tokens if token[0] != "("]
+    return bool(words) and words[0] in _READING and _WRITING.isdisjoint(words)
 
 
 def without_terminator(sql: str, backslash_escapes: bool) -> str:

@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from crossdock.adapter import CrossdockError, Feature, ProjectError, Relation, Transactions
 from crossdock.errors import UnsupportedError, suggest
-from crossdock.materialize import Build, Job, Materialization, Outcome
+from crossdock.materialize import UNCHANGED, Build, Job, Materialization, Outcome
 from crossdock.project.nodes import Node, NodeKind
 from crossdock.project.sql_text import is_blank
 from crossdock.project.status import Status
@@ -21,7 +22,10 @@ Attempt = Callable[[Node, Callable[[Job], None]], Outcome]
 
 def compile_nodes(run: Run) -> Report:
     def compile_one(node: Node, compiled: Callable[[Job], None]) -> Outcome:
-        compiled(run.project.compile(node, run))
+        job = run.project.compile(node, run)
+        compiled(job)
+        if job.sql and run.invocation.command == "compile" and (rewriter := run.rewriter(node)) is not UNCHANGED:
+            compiled(replace(job, sql=";\n".join(rewriter.statements(job.sql))))
         return Outcome("compiled")
 
     run.begin(run.selected)
@@ -155,11 +159,17 @@ class Builder:
                 find=session.catalog.find,
                 record=session.catalog.record,
                 rebuilt_later=lambda relation: self._key(node, relation) in self._unbuilt,
-                rewrite=lambda sql: run.rewrite(sql, node),
+                rewriter=run.rewriter(node),
                 execute_user_sql=lambda sql: run.execute(sql, node),
                 warn=lambda text: run.host.warn(f"{node.file}: {text}"),
             )
-            return materialization.build(build)
+            try:
+                return materialization.build(build)
+            finally:
+                if node.output:
+                    session.catalog.forget_columns(node.output)
+                if build.rewritten and build.rewritten is not job.sql:
+                    compiled(replace(job, sql=build.rewritten))
 
 
 def _schedule(run: Run, order: Mapping[str, Sequence[str]], nodes: Sequence[Node], attempt: Attempt) -> None:
@@ -184,7 +194,7 @@ def _schedule(run: Run, order: Mapping[str, Sequence[str]], nodes: Sequence[Node
                 outcome.message,
                 started_at,
                 thread=threading.current_thread().name,
-                sql=jobs[0].sql if jobs else None,
+                sql=jobs[-1].sql if jobs else None,
                 failures=outcome.failures,
                 rows_affected=outcome.rows_affected,
             )

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from crossdock.adapter import Connection, Dialect, MissingRelationError, Relation, Steps
+from crossdock.adapter import Column, Connection, Dialect, MissingRelationError, Relation, Steps
 
 SchemaKey = tuple[str, str]
 
@@ -19,13 +19,22 @@ class Catalog:
         # Counts the user's own statements, any of which may have created or dropped anything.
         self._changes = 0
         self._listed_at: dict[SchemaKey, int] = {}
+        self._columns: dict[tuple[str, str, str], list[Column]] = {}
 
     def clear(self) -> None:
-        self._schemas = {}
+        self._schemas, self._columns = {}, {}
+
+    def columns(self, relation: Relation) -> list[Column]:
+        known, key = self._columns, self._dialect.key(relation)
+        return known.get(key) or known.setdefault(key, self._connection().columns(relation))
+
+    def forget_columns(self, relation: Relation) -> None:
+        self._columns.pop(self._dialect.key(relation), None)
 
     def doubt(self) -> None:
         """From here on, confirm each answer with the warehouse."""
         self._changes += 1
+        self._columns = {}
 
     def drop_doubtful(self) -> None:
         """List each doubted schema again when it is next needed, instead of confirming name by name."""
@@ -55,6 +64,7 @@ class Catalog:
 
     def record(self, relation: Relation) -> None:
         """Note what a name now holds; no kind means that it holds nothing."""
+        self.forget_columns(relation)
         key = self._dialect.key(relation)
         with self._lock:
             schema = self._schemas.get(key[:2])

@@ -76,4 +76,6 @@ def _probe(run: Run, node: Node) -> Probe:
     elif policy.field:
         sql = f"select {policy.field}\nas loaded_at from {run.project.reference(node, run)}"
         sql += f"\nwhere {policy.filter}" if policy.filter else ""
-    return Probe(node.relation, policy, sql and without_terminator(run.rewrite(sql, node), dialect.backslash_escapes))
+    return Probe(
+        node.relation, policy, sql and without_terminator(run.rewriter(node).query(sql), dialect.backslash_escapes)
+    )

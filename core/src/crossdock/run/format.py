@@ -14,6 +14,7 @@ from crossdock.errors import UnsupportedError, suggest
 from crossdock.materialize import Job, Materialization
 from crossdock.project.graph import Graph
 from crossdock.project.nodes import Node
+from crossdock.project.own_settings import OwnSettings, node_settings
 from crossdock.project.selection import Criterion, Method, Selector
 from crossdock.run.events import Event, Message
 from crossdock.run.results import Described, Report
@@ -22,6 +23,8 @@ from crossdock.run.target import Target
 
 if TYPE_CHECKING:
     from crossdock.run.state import Run
+
+NO_DIALECT = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,10 @@ class Settings:
     threads: int | None = None
     # A folder with the artifacts of an earlier run.
     state: Path | None = None
+    # The adapter that the project is written for; "none" turns translation off.
+    dialect: str | None = None
+    # What the clock reads, in the project's SQL.
+    at: datetime | None = None
     warn_error: bool = False
     use_cache: bool = True
     log_statements: bool = False
@@ -83,6 +90,8 @@ class Unfinished:
     target: str | None
     vars: Mapping[str, Any]
     state: Path | None
+    dialect: str | None = None
+    at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +102,13 @@ class Host:
     secrets: Secrets
     adapter: Callable[[str], Adapter]
     emit: Callable[[Event], None]
+    own: OwnSettings = field(default_factory=OwnSettings)
+
+    def author(self, target: Target, node: Node | None = None) -> Adapter:
+        """The adapter that a node, or the project, is written for: its macros run, and its SQL is translated."""
+        chosen = self.settings.dialect
+        name = chosen if chosen == NO_DIALECT else (node and node_settings(node).dialect) or chosen or self.own.dialect
+        return self.adapter(name) if name and name not in (NO_DIALECT, target.adapter.name) else target.adapter
 
     def warn(self, text: str) -> None:
         """Under `warn_error` this raises."""
@@ -125,7 +141,7 @@ class Project(ABC):
     def reference(self, node: Node, run: "Run") -> str:
         """How the user's SQL names this node's rows."""
         assert node.relation is not None
-        return run.sessions[node.connection].dialect.render(node.relation)
+        return run.author(node).dialect.render(node.relation)
 
     def selection_methods(self) -> Mapping[str, Method]:
         return {}

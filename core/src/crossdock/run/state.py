@@ -8,9 +8,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
-from crossdock.adapter import Connection, CrossdockError, DatabaseError, Rows, TransientError
+from crossdock.adapter import Adapter, Connection, CrossdockError, DatabaseError, Rows, TransientError, UnsupportedError
+from crossdock.materialize import UNCHANGED, Rewriter
 from crossdock.project.graph import Edges
-from crossdock.project.nodes import DEFAULT_CONNECTION, Node
+from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
+from crossdock.project.sql_text import only_reads
 from crossdock.project.status import Status
 from crossdock.run.events import Message, NodeFinished, RunFinished, RunStarted
 from crossdock.run.format import Host, Invocation, Project
@@ -21,10 +23,6 @@ from crossdock.run.session import Session
 T = TypeVar("T")
 
 
-def unchanged(sql: str, node: Node) -> str:
-    return sql
-
-
 @dataclass(kw_only=True)
 class Run:
     project: Project
@@ -32,8 +30,10 @@ class Run:
     invocation: Invocation
     sessions: Mapping[str, Session]
     selected: Sequence[Node]
-    # The one step that all of the user's SQL passes on its way to the warehouse.
-    rewrite: Callable[[str, Node], str] = unchanged
+    # Given a node whose SQL must change, and the adapter that the result is for.
+    make_rewriter: Callable[[Node, Adapter], Rewriter] = lambda node, adapter: UNCHANGED
+    # Templates may query the warehouse, but not change it.
+    read_only: bool = False
     results: list[Result] = field(default_factory=list)
     started_at: datetime = field(default_factory=now)
     interrupted: bool = False
@@ -53,6 +53,16 @@ class Run:
         connection.before_statement = lambda sql: self._before_statement(sql, node)
         return connection
 
+    def author(self, node: Node) -> Adapter:
+        """The adapter in whose SQL a node is written."""
+        if node.kind is NodeKind.UNIT_TEST:
+            node = self.project.nodes[node.depends_on[0]]
+        return self.host.author(self.sessions[node.connection].target, node)
+
+    def rewriter(self, node: Node) -> Rewriter:
+        own = self.sessions[node.connection].target.adapter
+        return UNCHANGED if self.author(node) is own and not self.host.settings.at else self.make_rewriter(node, own)
+
     def _before_statement(self, sql: str, node: Node) -> str:
         sql = self.project.annotate(sql, node, self)
         if self.host.settings.log_statements:
@@ -62,13 +72,22 @@ class Run:
     def execute(self, sql: str, node: Node) -> Rows:
         """Run one of the user's own statements, such as a hook."""
         connection = self.connection(node)
-        only_reads = sql.lstrip()[:6].lower() == "select" and ";" not in sql and "into" not in sql.lower()
-        try:
-            return connection.execute(self.rewrite(sql, node))
-        finally:
-            if not only_reads:
-                self._dirty.add(connection)
-                self.sessions[node.connection].catalog.doubt()
+        rows = Rows()
+        for statement in self.rewriter(node).statements(sql):
+            reads = only_reads(statement, connection.dialect.backslash_escapes)
+            if not reads:
+                self.require_writable()
+            try:
+                rows = connection.execute(statement)
+            finally:
+                if not reads:
+                    self._dirty.add(connection)
+                    self.sessions[node.connection].catalog.doubt()
+        return rows
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise UnsupportedError("its template changes the warehouse, and this command only reads")
 
     def full_refresh(self, node: Node) -> bool:
         own = node.config.get("full_refresh")

@@ -24,7 +24,6 @@ from crossdock.project.files import write_atomically
 from crossdock.project.nodes import Node
 
 T = TypeVar("T")
-CACHE_FILE = "crossdock_parse.msgpack"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
@@ -68,7 +67,9 @@ def load_parsed(setup: Setup) -> Parsed:
     files = read_files(setup)
     shared_key = _key([file for file in files if file.role == "macro"], _shared_inputs(setup))
     files_key = _key([file for file in files if file.role != "macro"], shared_key)
-    path = setup.output_dir / CACHE_FILE
+    # One for each target, since a comparison reads the project for several in turn.
+    variant = digest(f"{setup.target.name} {setup.author.name}")
+    path = setup.output_dir / f"crossdock_parse_{variant:.8}.msgpack"
     stored = _read(path) if setup.host.settings.use_cache else None
     env = setup.host.settings.env
     captures: dict[bytes, Capture] = {}
@@ -112,6 +113,7 @@ def _shared_inputs(setup: Setup) -> bytes:
         target.threads,
         setup.profile_name,
         target.adapter.name,
+        setup.author.name,
         target.public_settings(),
         list(target.unset),
     ]

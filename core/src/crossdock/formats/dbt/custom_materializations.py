@@ -32,9 +32,9 @@ INTERNAL_MACROS = {
 }
 
 
-def find_macro(project: "DbtProject", name: str) -> Macro | None:
+def find_macro(project: "DbtProject", node: Node) -> Macro | None:
     """An installed package may add a materialisation, but only the root project may replace one of ours."""
-    macros = project.macros
+    name, macros = node.materialization or "", project.macros_for(project.setup.host.author(project.setup.target, node))
     packages = [project.name] if name in INTERNAL_MACROS else list(macros.by_package)
     candidates = (
         macros.by_package[package].get(f"materialization_{name}_{prefix}")
@@ -45,7 +45,7 @@ def find_macro(project: "DbtProject", name: str) -> Macro | None:
 
 
 def refuse_ignored_overrides(project: "DbtProject", node: Node) -> None:
-    if macro := find_macro(project, node.materialization or ""):
+    if macro := find_macro(project, node):
         if node.kind is not NodeKind.MODEL:
             raise UnsupportedError(
                 f"a project's own '{node.materialization}' materialization is not supported",
@@ -70,7 +70,7 @@ def as_materialization(project: "DbtProject", run: Run, macro: Macro) -> Materia
     def build(build: Build) -> Outcome:
         scope = RunScope(project, run, build.node)
         scope.build = build
-        sql = without_terminator(build.job.sql or "", build.dialect.backslash_escapes)
+        sql = without_terminator(build.job.sql or "", scope.dialect.backslash_escapes)
         scope.model["compiled_code"] = scope.model["compiled_sql"] = sql
         scope.extra |= {
             "sql": sql,

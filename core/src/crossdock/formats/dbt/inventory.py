@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from crossdock.adapter import Adapter
 from crossdock.formats.dbt.macros import BUILTIN, BUILTIN_FOLDER
 from crossdock.formats.dbt.package import FOLDER_ROLES, Package
 from crossdock.formats.dbt.setup import Setup
@@ -37,13 +38,15 @@ class File(NamedTuple):
         return self.inner_path.split("/")[:-1]
 
 
-def read_files(setup: Setup) -> list[File]:
-    files = []
-    adapter = setup.target.adapter
+def builtin_files(setup: Setup, adapter: Adapter) -> Iterator[File]:
     owners = [*(setup.host.adapter(name) for name in reversed(adapter.dispatch_parents)), adapter]
     for folder in filter(None, [BUILTIN_FOLDER, *(owner.macros for owner in owners)]):
         for path in sorted(folder.rglob("*.sql")):
-            files.append(File(BUILTIN, "macro", f"macros/{path.name}", path.name, read_bytes(path, str(path))))
+            yield File(BUILTIN, "macro", f"macros/{path.name}", path.name, read_bytes(path, str(path)))
+
+
+def read_files(setup: Setup) -> list[File]:
+    files = list(builtin_files(setup, setup.author))
     for name, package in setup.packages.items():
         files += _package_files(name, package, {str(setup.output_dir), str(setup.packages_dir)})
     return files

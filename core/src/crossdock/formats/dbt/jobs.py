@@ -10,7 +10,6 @@ from crossdock.errors import ProjectError, suggest
 from crossdock.formats.dbt.artifacts.entries import node_entry
 from crossdock.formats.dbt.artifacts.results import result_entry
 from crossdock.formats.dbt.context.building_macros import SOURCE_ALIAS, TARGET_ALIAS
-from crossdock.formats.dbt.context.column import for_templates
 from crossdock.formats.dbt.context.relation import for_template
 from crossdock.formats.dbt.context.running import RunScope
 from crossdock.materialize import Hook, Job
@@ -36,9 +35,12 @@ def compile_job(scope: RunScope) -> Job:
         [Hook(partial(scope.render, hook["sql"], node.file), hook["transaction"]) for hook in node.config.get(key, ())]
         for key in ("pre-hook", "post-hook")
     )
-    if (header := node.config.get("sql_header")) and not scope.setup.dialect.header_joins_statement:
-        before.append(Hook(lambda: str(header)))
     settings = _settings(scope)
+    if header := node.config.get("sql_header"):
+        if scope.setup.dialect.header_joins_statement:
+            settings["sql_header"] = ";\n".join(scope.run.rewriter(node).statements(str(header)))
+        else:
+            before.append(Hook(lambda: str(header)))
     if node.kind in DATA_KINDS and scope.macros.index.overrides("apply_grants", scope.setup.name):
         settings["grants"] = None
         after.append(Hook(partial(_apply_own_grants, scope)))
@@ -59,7 +61,7 @@ def _apply_own_grants(scope: RunScope) -> str:
 
 
 def _settings(scope: RunScope) -> dict[str, Any]:
-    node, invocation = scope.node, scope.run.invocation
+    node, invocation, rewriter = scope.node, scope.run.invocation, scope.run.rewriter(scope.node)
     settings: dict[str, Any] = {}
     if node.kind not in DATA_KINDS:
         return settings
@@ -68,13 +70,14 @@ def _settings(scope: RunScope) -> dict[str, Any]:
         settings["target_alias"] = "DBT_INCREMENTAL_TARGET"  # dbt-duckdb's name for it
     if node.config.get("incremental_strategy") == "microbatch":
         settings |= {"window_start": invocation.event_time_start, "window_end": invocation.event_time_end}
+        settings["clock"] = scope.setup.host.settings.at
     if node.config.get("contract", {}).get("enforced"):
         settings |= _contract(scope)
     if node.kind is NodeKind.SNAPSHOT:
         renamed = node.config.get("snapshot_meta_column_names", {})
         settings["history_columns"] = {role: renamed.get(f"dbt_{role}") or f"dbt_{role}" for role in _SNAPSHOT_COLUMNS}
         settings["open_valid_to"] = node.config.get("dbt_valid_to_current")
-        settings["now"] = str(scope.lookup("snapshot_get_time")()).strip()
+        settings["now"] = rewriter.expression(str(scope.lookup("snapshot_get_time")()).strip(), {})
         # With no input rows, every row would look deleted.
         if invocation.empty:
             settings |= {"hard_deletes": "ignore", "invalidate_hard_deletes": False}
@@ -99,7 +102,9 @@ def _contract(scope: RunScope) -> dict[str, Any]:
     return {
         "contract_columns": [
             {
-                "name": name if column.get("quote") else scope.setup.dialect.column_name(name),
+                "name": scope.run.rewriter(node).column_name(name)
+                if column.get("quote")
+                else scope.setup.dialect.column_name(name),
                 "type": type_of(name, column),
                 "constraints": resolved(column.get("constraints", ())),
             }
@@ -119,7 +124,7 @@ def _compile_window(whole: RunScope, start: datetime, end: datetime) -> str:
 
 
 def _custom_strategy(scope: RunScope) -> Any:
-    config, dialect = scope.node.config, scope.setup.dialect
+    config, dialect = scope.node.config, scope.dialect
     name = config.get("incremental_strategy") or "default"
     macro = scope.macros.find(f"get_incremental_{name}_sql")
     if macro is MISSING and name != "microbatch":
@@ -139,7 +144,7 @@ def _custom_strategy(scope: RunScope) -> Any:
             "target_relation": for_template(dialect, table),
             "temp_relation": for_template(dialect, staged),
             "unique_key": config.get("unique_key"),
-            "dest_columns": for_templates(dialect, list(columns)),
+            "dest_columns": scope.adapter.as_authored(list(columns)),
             "incremental_predicates": config.get("incremental_predicates") or config.get("predicates"),
         }
         return str(macro(arguments))

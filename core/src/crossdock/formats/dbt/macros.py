@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from crossdock.adapter import Adapter
 from crossdock.errors import ProjectError, suggest
 from crossdock.formats.dbt.blocks import find_blocks
 from crossdock.formats.dbt.context.base import Names, Return
@@ -52,8 +53,9 @@ def read_macros(package: str, file: str, text: str) -> Iterator[Macro]:
 
 
 class Macros:
-    def __init__(self, setup: Setup, macros: Iterable[Macro]) -> None:
+    def __init__(self, setup: Setup, macros: Iterable[Macro], author: Adapter) -> None:
         self._setup = setup
+        self.author = author
         self.by_package: dict[str, dict[str, Macro]] = {name: {} for name in (*setup.packages, BUILTIN)}
         for macro in macros:
             own = self.by_package[macro.package]
@@ -67,8 +69,7 @@ class Macros:
                     fix="Rename or remove one of them.",
                 )
             own[macro.name] = macro
-        adapter = setup.target.adapter
-        self.prefixes = (adapter.name, *adapter.dispatch_parents, "default")
+        self.prefixes = (author.name, *author.dispatch_parents, "default")
         self._search_orders = {
             entry.get("macro_namespace"): entry.get("search_order")
             for entry in setup.root.setting("dispatch", list, [])

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from crossdock.adapter import Adapter
 from crossdock.errors import UnsupportedError
 from crossdock.formats.dbt.artifacts.catalog import catalog
 from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
@@ -18,8 +19,9 @@ from crossdock.formats.dbt.context.operation import qualified_name
 from crossdock.formats.dbt.context.running import RunScope
 from crossdock.formats.dbt.custom_materializations import as_materialization, find_macro, refuse_ignored_overrides
 from crossdock.formats.dbt.earlier_state import EarlierState
+from crossdock.formats.dbt.inventory import builtin_files
 from crossdock.formats.dbt.jobs import compile_job
-from crossdock.formats.dbt.macros import Macros
+from crossdock.formats.dbt.macros import BUILTIN, Macros, read_macros
 from crossdock.formats.dbt.named_selectors import named_selector
 from crossdock.formats.dbt.query_comments import QueryComments
 from crossdock.formats.dbt.references import References
@@ -46,6 +48,7 @@ class DbtProject(Project):
             for node in self.nodes.values():
                 if node.kind is NodeKind.TEST and node.config.get("store_failures") is None:
                     node.config["store_failures"] = True
+        self._ported_macros: dict[str, Macros] = {}
         self.comments = QueryComments(self)
         if setup.invocation.defer:
             self.deferred_state  # noqa: B018 - read now, so that a missing one stops the command
@@ -58,7 +61,18 @@ class DbtProject(Project):
 
     @cached_property
     def macros(self) -> Macros:
-        return Macros(self.setup, self.parsed.macros)
+        return Macros(self.setup, self.parsed.macros, self.setup.author)
+
+    def macros_for(self, author: Adapter) -> Macros:
+        """A model that has been ported has another adapter's built-in macros."""
+        if author is self.setup.author:
+            return self.macros
+        if author.name not in self._ported_macros:
+            files = builtin_files(self.setup, author)
+            builtin = [macro for file in files for macro in read_macros(BUILTIN, file.path, file.text)]
+            own = [macro for macro in self.parsed.macros if macro.package != BUILTIN]
+            self._ported_macros[author.name] = Macros(self.setup, [*builtin, *own], author)
+        return self._ported_macros[author.name]
 
     @cached_property
     def references(self) -> References:
@@ -88,7 +102,7 @@ class DbtProject(Project):
     def materialization(self, node: Node, run: Run) -> Materialization | None:
         if node.kind is NodeKind.UNIT_TEST:
             return UNIT_TEST
-        macro = find_macro(self, node.materialization or "")
+        macro = find_macro(self, node)
         return as_materialization(self, run, macro) if macro else None
 
     def compile(self, node: Node, run: Run) -> Job:

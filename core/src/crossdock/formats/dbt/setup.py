@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from crossdock.adapter import Dialect
+from crossdock.adapter import Adapter, Dialect
 from crossdock.errors import ProjectError
 from crossdock.formats.dbt.context.base import SECRET_PREFIX, BaseScope, Reads
 from crossdock.formats.dbt.deps.requirements import listed_packages
@@ -65,24 +65,37 @@ class Setup:
 
     @cached_property
     def dialect(self) -> Dialect:
+        """The target's, which names relations. Templates write their SQL in the author's."""
         return self.target.adapter.dialect
 
     @cached_property
-    def target_context(self) -> dict[str, Any]:
+    def author(self) -> Adapter:
+        return self.host.author(self.target)
+
+    def target_context(self, author: Adapter) -> dict[str, Any]:
+        """`target` in templates: the real names, under the type and the keys that the project was written for."""
+        settings = self._target_settings
+        aliased = {
+            alias: settings[key] for alias, key in author.profile.aliases.items() if key in ("database", "schema")
+        }
+        return settings | aliased | {"type": author.name}
+
+    @cached_property
+    def _target_settings(self) -> dict[str, Any]:
         target = self.target
         settings = target.public_settings()
         for key in settings:
             if error := target.unset.get(target.profile.aliases.get(key, key)):
                 settings[key] = jinja2.StrictUndefined(error.cause)
         names = {"name": target.name, "target_name": target.name, "profile_name": self.profile_name}
-        return settings | names | {"type": target.adapter.name, "threads": target.threads}
+        return settings | names | {"threads": target.threads}
 
     @cached_property
     def quoting(self) -> tuple[bool, bool, bool]:
         return self.quote_policy(self.root.setting("quoting", dict, {}))
 
     def quote_policy(self, settings: dict[str, Any]) -> tuple[bool, bool, bool]:
-        aliases = self.target.profile.aliases
+        aliases = self.author.profile.aliases
         settings = {aliases.get(key, key): value for key, value in settings.items() if value is not None}
         database, schema, name = (
             bool(settings.get(part, self.dialect.quotes_by_default)) for part in ("database", "schema", "identifier")

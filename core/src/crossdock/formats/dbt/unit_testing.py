@@ -52,7 +52,7 @@ class UnitScope(RunScope):
         return self._columns.get(relation.identifier or "")
 
     def relation_of(self, other: Node) -> DbtRelation:
-        dialect, given = self.setup.dialect, self._given.get(other.id)
+        dialect, given = self.dialect, self._given.get(other.id)
         if given is None and other.kind is NodeKind.SEED:
             return super().relation_of(other)
         if given is None:
@@ -64,7 +64,7 @@ class UnitScope(RunScope):
         if name not in self.ctes:
             if given["format"] == "sql":
                 self.ctes[name] = without_terminator(given["rows"], dialect.backslash_escapes)
-                self._columns[name] = self.connection().describe(self.run.rewrite(self.ctes[name], self.node))
+                self._columns[name] = self.as_authored(self.describe(self.ctes[name]))
             else:
                 self._columns[name] = self._real_columns(other)
                 self.ctes[name] = rows_as_query(dialect, given["rows"], self._columns[name], other.label)
@@ -74,7 +74,7 @@ class UnitScope(RunScope):
         scope = RunScope(self.project, self.run, self.node)
         sql = f"select * from {scope.relation_of(other)}"
         try:
-            return self.connection().describe(self.run.rewrite(with_ctes(sql, scope.ctes), self.node))
+            return self.as_authored(self.describe(with_ctes(sql, scope.ctes)))
         except MissingRelationError:
             raise ProjectError(
                 f"'{other.label}' must exist, to give its columns' types",

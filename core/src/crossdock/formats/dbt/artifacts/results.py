@@ -68,6 +68,8 @@ def read_unfinished(setup: Setup) -> Unfinished:
         target=arguments.get("target"),
         vars=arguments.get("vars") or {},
         state=Path(arguments["state"]) if arguments.get("state") else None,
+        dialect=arguments.get("dialect"),
+        at=datetime.fromisoformat(arguments["at"]) if arguments.get("at") else None,
     )
 
 

@@ -7,7 +7,7 @@ from crossdock.adapter import Column, MissingRelationError, Relation, Replacemen
 from crossdock.formats.dbt.context.column import ColumnApi, DbtColumn, for_templates
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template, from_template
 from crossdock.formats.dbt.context.tables import StatementResult
-from crossdock.project.sql_text import is_blank, without_terminator
+from crossdock.project.sql_text import is_blank
 from crossdock.templating import TemplateError
 
 if TYPE_CHECKING:
@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 class OfflineAdapter:
     def __init__(self, scope: "NodeScope") -> None:
         self._setup = scope.setup
-        self._dialect = scope.setup.dialect
+        self._author = scope.author
+        self._dialect = scope.dialect
         self.dispatch = scope.macros.dispatch
         self.quote = self._dialect.quote
         self.Relation = DbtRelation(self._dialect, _quoted=scope.setup.quoting)
         self.Column = ColumnApi(self._dialect)
 
     def type(self) -> str:
-        return self._setup.target.adapter.name
+        return self._author.name
 
     def date_function(self) -> str:
         return self._dialect.current_timestamp
@@ -64,6 +65,8 @@ class LiveAdapter(OfflineAdapter):
     def __init__(self, scope: "RunScope") -> None:
         super().__init__(scope)
         self._scope = scope
+        # The target's, for the statements that are ours.
+        self._own = scope.setup.dialect
         # The names that the node's own relation has been renamed to.
         self._moved: set[tuple[str, str, str]] = set()
         self._catalog = scope.run.sessions[scope.node.connection].catalog
@@ -72,6 +75,7 @@ class LiveAdapter(OfflineAdapter):
         return Relation(database or self._setup.target.profile.database, schema, name, self._setup.quoting)
 
     def _change(self, statement: str | None) -> str:
+        self._scope.run.require_writable()
         if statement:
             self._scope.connection().execute(statement)
             self._catalog.doubt()
@@ -111,7 +115,7 @@ class LiveAdapter(OfflineAdapter):
         return self.list_relations(schema_relation.database, schema_relation.schema)
 
     def list_schemas(self, database: str | None) -> list[str]:
-        return self._scope.connection().list_schemas(self._dialect.stored(self._named(database, None)).database)
+        return self._scope.connection().list_schemas(self._own.stored(self._named(database, None)).database)
 
     def check_schema_exists(self, database: str | None, schema: str) -> bool:
         return self._catalog.listing(self._named(database, schema)) is not None
@@ -122,7 +126,7 @@ class LiveAdapter(OfflineAdapter):
         if (known := self._scope.known_columns(relation)) is not None:
             return for_templates(self._dialect, known)
         try:
-            return for_templates(self._dialect, self._scope.connection().columns(from_template(relation)))
+            return self.as_authored(self._scope.connection().columns(from_template(relation)))
         except MissingRelationError:
             return []
 
@@ -131,23 +135,24 @@ class LiveAdapter(OfflineAdapter):
         return [column for column in self.get_columns_in_relation(from_relation) if column.name not in present]
 
     def get_column_schema_from_query(self, sql: str) -> list[DbtColumn]:
-        query = without_terminator(self._scope.run.rewrite(str(sql), self._scope.node), self._dialect.backslash_escapes)
-        return for_templates(self._dialect, self._scope.connection().describe(query))
+        return self.as_authored(self._scope.describe(str(sql)))
+
+    def as_authored(self, columns: list[Column]) -> list[DbtColumn]:
+        return for_templates(self._dialect, self._scope.as_authored(columns))
 
     def create_schema(self, relation: DbtRelation) -> str:
-        return self._change(self._dialect.create_schema(from_template(relation)))
+        return self._change(self._own.create_schema(from_template(relation)))
 
     def drop_schema(self, relation: DbtRelation) -> str:
-        return self._change(self._dialect.drop_schema(from_template(relation)))
+        return self._change(self._own.drop_schema(from_template(relation)))
 
     def drop_relation(self, relation: DbtRelation) -> str:
         named, scope = from_template(relation), self._scope
         # A temporary table is in no listing.
         found = self._catalog.find(named) if named.schema else named
+        scope.run.require_writable()
         if found:
-            change = Replacement(
-                scope.node.relation or found, found, was_target=self._dialect.key(found) in self._moved
-            )
+            change = Replacement(scope.node.relation or found, found, was_target=self._own.key(found) in self._moved)
             if scope.build:
                 change = replace(change, rebuilt_later=scope.build.rebuilt_later)
             self._setup.target.adapter.steps.drop(scope.connection(), change)
@@ -158,16 +163,15 @@ class LiveAdapter(OfflineAdapter):
         current = {column.name: column for column in self.get_columns_in_relation(to_relation)}
         for column in self.get_columns_in_relation(from_relation):
             if column.name in current and current[column.name].char_size and current[column.name].can_expand_to(column):
-                self._change(
-                    self._dialect.change_column_type(from_template(to_relation), Column(column.name, column.data_type))
-                )
+                type_name = self._scope.run.rewriter(self._scope.node).type_name(column.data_type)
+                self._change(self._own.change_column_type(from_template(to_relation), Column(column.name, type_name)))
         return ""
 
     def rename_relation(self, from_relation: DbtRelation, to_relation: DbtRelation) -> str:
         named, own = from_template(from_relation), self._scope.node.relation
-        if own and self._dialect.key(own) == self._dialect.key(named):
-            self._moved.add(self._dialect.key(from_template(to_relation)))
-        return self._change(self._dialect.rename(self._catalog.find(named) or named, from_template(to_relation)))
+        if own and self._own.key(own) == self._own.key(named):
+            self._moved.add(self._own.key(from_template(to_relation)))
+        return self._change(self._own.rename(self._catalog.find(named) or named, from_template(to_relation)))
 
     def truncate_relation(self, relation: DbtRelation) -> str:
-        return self._change(f"delete from {relation.render()} where true")
+        return self._change(f"delete from {self._own.render(from_template(relation))} where true")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import yaml
 
+from crossdock.adapter import Adapter
 from crossdock.errors import DatabaseError, ProjectError, suggest
 from crossdock.formats.dbt.jinja import has_jinja
 from crossdock.project.files import parse_yaml
@@ -229,7 +230,11 @@ class BaseScope:
 
     @property
     def target(self) -> Any:
-        return MISSING if self.for_credentials else self.setup.target_context
+        return MISSING if self.for_credentials else self.setup.target_context(self.author)
+
+    @property
+    def author(self) -> Adapter:
+        return self.setup.author
 
     @property
     def project_name(self) -> str:
@@ -257,7 +262,7 @@ class BaseScope:
 
     @property
     def run_started_at(self) -> Any:
-        return self._volatile(self.setup.started_at)
+        return self._volatile(self.setup.host.settings.at or self.setup.started_at)
 
     @property
     def invocation_id(self) -> Any:
@@ -292,6 +297,8 @@ def command_arguments(setup: "Setup") -> dict[str, Any]:
         "target": getattr(settings.target, "name", settings.target),
         "vars": dict(settings.vars),
         "state": settings.state and str(settings.state),
+        "dialect": settings.dialect,
+        "at": settings.at and settings.at.isoformat(),
         "warn_error": settings.warn_error,
         "debug": settings.log_statements,
         "partial_parse": settings.use_cache,

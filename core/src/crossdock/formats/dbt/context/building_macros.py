@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from crossdock.adapter import Column, Merge, Relation, RelationKind
 from crossdock.formats.dbt.configs import as_list
 from crossdock.formats.dbt.context.builtin_macros import BUILTIN_MACROS, load_relation, macro
-from crossdock.formats.dbt.context.column import for_templates
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template, from_template
 from crossdock.materialize import Build, finishing
 from crossdock.materialize.incremental import updated_columns
@@ -36,11 +35,11 @@ def _table(relation: DbtRelation) -> Relation:
 
 
 def _query(scope: "NodeScope", sql: Any) -> str:
-    return without_terminator(str(sql), scope.setup.dialect.backslash_escapes)
+    return without_terminator(str(sql), scope.dialect.backslash_escapes)
 
 
 def _create(scope: "NodeScope", relation: DbtRelation, kind: RelationKind, sql: Any) -> str:
-    dialect, config = scope.setup.dialect, scope.node.config
+    dialect, config = scope.dialect, scope.node.config
     replace = dialect.creates_by_replacing(kind, config)
     return dialect.create_as(from_template(relation).as_kind(kind), _query(scope, sql), config, replace) + ";"
 
@@ -50,7 +49,7 @@ def default__create_table_as(
     scope: "NodeScope", temporary: bool, relation: DbtRelation, compiled_code: Any, language: str = "sql"
 ) -> str:
     if temporary:
-        return scope.setup.dialect.create_temporary_as(from_template(relation), _query(scope, compiled_code)) + ";"
+        return scope.dialect.create_temporary_as(from_template(relation), _query(scope, compiled_code)) + ";"
     return _create(scope, relation, RelationKind.TABLE, compiled_code)
 
 
@@ -89,7 +88,7 @@ def default__make_backup_relation(
 def default__make_temp_relation(
     scope: "NodeScope", base_relation: DbtRelation, suffix: str = "__dbt_tmp"
 ) -> DbtRelation:
-    dialect = scope.setup.dialect
+    dialect = scope.dialect
     return for_template(
         dialect, dialect.temporary(from_template(default__make_intermediate_relation(scope, base_relation, suffix)))
     )
@@ -159,16 +158,14 @@ def default__process_schema_changes(
 ) -> Any:
     build = _build(scope)
     incoming = build.connection.columns(from_template(source_relation))
-    return for_templates(build.dialect, align_columns(build, _table(target_relation), incoming, on_schema_change))
+    return scope.adapter.as_authored(align_columns(build, _table(target_relation), incoming, on_schema_change))
 
 
 @macro
 def default__alter_column_type(
     scope: "NodeScope", relation: DbtRelation, column_name: str, new_column_type: str
 ) -> str:
-    scope.adapter.execute(
-        scope.setup.dialect.change_column_type(_table(relation), Column(column_name, new_column_type))
-    )
+    scope.adapter.execute(scope.dialect.change_column_type(_table(relation), Column(column_name, new_column_type)))
     return ""
 
 
@@ -176,7 +173,7 @@ def default__alter_column_type(
 def default__alter_relation_add_remove_columns(
     scope: "NodeScope", relation: DbtRelation, add_columns: Any = None, remove_columns: Any = None
 ) -> str:
-    dialect, table = scope.setup.dialect, _table(relation)
+    dialect, table = scope.dialect, _table(relation)
     for column in add_columns or ():
         scope.adapter.execute(dialect.add_column(table, Column(column.name, column.data_type)))
     for column in remove_columns or ():
@@ -193,7 +190,7 @@ def diff_columns(scope: "NodeScope", source_columns: Any, target_columns: Any) -
 def get_insert_into_sql(
     scope: "NodeScope", target_relation: DbtRelation, temp_relation: DbtRelation, dest_columns: Any
 ) -> str:
-    dialect, names = scope.setup.dialect, [column.name for column in dest_columns]
+    dialect, names = scope.dialect, [column.name for column in dest_columns]
     return dialect.insert(_table(target_relation), names, f"select {dialect.column_list(names)} from {temp_relation}")
 
 
@@ -206,7 +203,7 @@ def default__get_delete_insert_merge_sql(
     dest_columns: Any,
     incremental_predicates: Any = None,
 ) -> str:
-    dialect, insert = scope.setup.dialect, get_insert_into_sql(scope, target, source, dest_columns)
+    dialect, insert = scope.dialect, get_insert_into_sql(scope, target, source, dest_columns)
     if not unique_key:
         return str(insert)
     conditions = [dialect.key_is_in(as_list(unique_key), _table(source)), *as_list(incremental_predicates)]
@@ -224,7 +221,7 @@ def default__get_merge_sql(
 ) -> str:
     if not unique_key:
         return str(get_insert_into_sql(scope, target, source, dest_columns))
-    dialect, names = scope.setup.dialect, [column.name for column in dest_columns]
+    dialect, names = scope.dialect, [column.name for column in dest_columns]
     on = " and ".join(
         [
             *as_list(incremental_predicates),

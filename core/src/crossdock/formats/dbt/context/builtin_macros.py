@@ -46,12 +46,12 @@ def default__generate_alias_name(scope: "NodeScope", custom_alias_name: Any = No
 
 @macro
 def default__current_timestamp(scope: "NodeScope") -> str:
-    return scope.setup.dialect.current_timestamp
+    return scope.dialect.current_timestamp
 
 
 @macro
 def default__cast(scope: "NodeScope", field: Any, type: Any) -> str:
-    return scope.setup.dialect.cast(str(field), str(type))
+    return scope.dialect.cast(str(field), str(type))
 
 
 @macro
@@ -62,12 +62,12 @@ def require_feature(scope: "NodeScope", name: str) -> None:
 
 @macro
 def md5_of(scope: "NodeScope", text_expression: str) -> str:
-    return scope.setup.dialect.md5(text_expression)
+    return scope.dialect.md5(text_expression)
 
 
 @macro
 def default__escape_single_quotes(scope: "NodeScope", expression: Any) -> str:
-    return str(expression).replace("'", "\\'" if scope.setup.dialect.backslash_escapes else "''")
+    return str(expression).replace("'", "\\'" if scope.dialect.backslash_escapes else "''")
 
 
 @macro

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from crossdock.adapter import Connection, Rows
+from crossdock.adapter import Adapter, Connection, Rows
 from crossdock.formats.dbt.artifacts.entries import node_entry
 from crossdock.formats.dbt.context.base import BaseScope, Return
 from crossdock.formats.dbt.context.generic_test import render_generic_test
@@ -56,7 +56,12 @@ class NodeScope(BaseScope, ABC):
         super().__init__(setup, setup.vars_for(node.package))
         self.node = node
         self.macros = BoundMacros(macros, self)
+        self.dialect = macros.author.dialect
         self.statements: dict[str, StatementResult] = {}
+
+    @property
+    def author(self) -> Adapter:
+        return self.macros.index.author
 
     def lookup(self, name: str) -> Any:
         value = self.macros.find(name)
@@ -106,7 +111,7 @@ class NodeScope(BaseScope, ABC):
     @cached_property
     def this(self) -> Any:
         relation = self.node.relation
-        return for_template(self.setup.dialect, relation) if relation else DbtRelation(self.setup.dialect)
+        return for_template(self.dialect, relation) if relation else DbtRelation(self.dialect)
 
     @cached_property
     def model(self) -> dict[str, Any]:

@@ -64,7 +64,7 @@ class RunScope(NodeScope):
     execute = True
 
     def __init__(self, project: "DbtProject", run: Run, node: Node, ctes: dict[str, str] | None = None) -> None:
-        super().__init__(project.setup, project.macros, node)
+        super().__init__(project.setup, project.macros_for(run.author(node)), node)
         self.project = project
         self.run = run
         self.environment = project.setup.jinja.running
@@ -103,6 +103,17 @@ class RunScope(NodeScope):
         """The columns of something that the warehouse's catalog does not have."""
         return None
 
+    def describe(self, sql: str) -> list[Column]:
+        query = self.run.rewriter(self.node).query(sql)
+        return self.connection().describe(without_terminator(query, self.setup.dialect.backslash_escapes))
+
+    def as_authored(self, columns: list[Column]) -> list[Column]:
+        """The target's columns, spelled as the template's own warehouse would spell them."""
+        own, target = self.dialect, self.setup.dialect
+        if own is target:
+            return columns
+        return [Column(own.adopted_name(item.name, target), own.adopted_type(item.type, target)) for item in columns]
+
     def compile(self) -> str:
         sql = self.render_node()
         return with_ctes(sql, self.ctes)
@@ -122,18 +133,18 @@ class RunScope(NodeScope):
         return other
 
     def relation_of(self, other: Node) -> DbtRelation:
-        dialect = self.setup.dialect
+        dialect = self.dialect
         assert other.relation is not None
         if other.kind is NodeKind.MODEL and not other.materialization:
             name = f"__dbt__cte__{other.relation.name}"
             if name not in self.ctes:
-                sql = self.for_node(other).render_node()
+                sql = self._inlined(other)
                 self.ctes[name] = without_terminator(sql, dialect.backslash_escapes)
             return DbtRelation(dialect, identifier=name, type=DbtRelation.CTE, _quoted=(False, False, False))
         relation, rows = self._deferred(other) or other.relation, None
         if other.kind is NodeKind.SOURCE:
             names = {"name": other.name, "source_name": other.path[-2]}
-            rows = dialect.external_source(other.relation, names | other.config)
+            rows = self.setup.dialect.external_source(other.relation, names | other.config)
         return for_template(dialect, relation, self._narrowed(other, rows or dialect.render(relation)) or rows)
 
     def _deferred(self, other: Node) -> Relation | None:
@@ -149,14 +160,14 @@ class RunScope(NodeScope):
     def _narrowed(self, other: Node, rows: str) -> str | None:
         """A query for only some of an input's rows: one batch's, or with `--empty` none."""
         if self.run.invocation.empty and self.node.kind in DATA_KINDS:
-            return f"(select * from {rows} where false limit 0){self.setup.dialect.subquery_alias(other.name)}"
+            return f"(select * from {rows} where false limit 0){self.dialect.subquery_alias(other.name)}"
         if self.window and (column := other.config.get("event_time")):
-            condition = self.setup.dialect.within(column, *self.window)
-            return f"(select * from {rows} where {condition}){self.setup.dialect.subquery_alias(other.name)}"
+            condition = self.dialect.within(column, *self.window)
+            return f"(select * from {rows} where {condition}){self.dialect.subquery_alias(other.name)}"
         return None
 
-    def for_node(self, other: Node) -> "RunScope":
-        """A scope for an ephemeral model that this node inlines."""
-        scope = RunScope(self.project, self.run, other, self.ctes)
+    def _inlined(self, ephemeral: Node) -> str:
+        alike = self.run.author(ephemeral) is self.author
+        scope = RunScope(self.project, self.run, ephemeral, self.ctes if alike else None)
         scope.window = self.window
-        return scope
+        return scope.render_node() if alike else self.run.make_rewriter(ephemeral, self.author).query(scope.compile())

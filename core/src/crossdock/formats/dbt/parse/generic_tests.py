@@ -60,7 +60,7 @@ def _add_test(parse: Parse, tested: Node, owner: Entry, column: str | None, decl
     tags = list(tested.tags) if tested.kind is NodeKind.SOURCE else []
     if column is not None:
         quote = owner.values.get("quote", tested.details.get("quoting", {}).get("column"))
-        arguments["column_name"] = parse.setup.dialect.quote(column) if quote else column
+        arguments["column_name"] = parse.setup.author.dialect.quote(column) if quote else column
         tags += tested.columns[column].get("tags", [])
     if config:
         scope = BaseScope(parse.setup, parse.setup.vars_for(file.package))

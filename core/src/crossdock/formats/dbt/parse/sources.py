@@ -12,6 +12,7 @@ from crossdock.formats.dbt.parse.generic_tests import add_tests
 from crossdock.formats.dbt.parse.properties import Entry, describe_columns
 from crossdock.formats.dbt.parse.state import Parse
 from crossdock.project.nodes import FreshnessPolicy, Node, NodeKind, Threshold
+from crossdock.project.own_settings import NodeSettings
 
 _ANYWHERE = ("freshness", "loaded_at_field", "loaded_at_query", "meta", "tags")
 _THRESHOLDS = ("warn_after", "error_after")
@@ -28,7 +29,7 @@ def add_sources(parse: Parse, sources: list[Entry]) -> None:
 
 def _add_table(parse: Parse, source: Entry, table: Entry) -> None:
     setup, file = parse.setup, source.file
-    names = {setup.target.profile.aliases.get(key, key): key for key in source.values}
+    names = {setup.author.profile.aliases.get(key, key): key for key in source.values}
     quoting = source.mapping("quoting") | table.mapping("quoting")
     columns = list(table.children(parse, "columns"))
     node = Node(
@@ -139,7 +140,7 @@ def _threshold(key: str, written: Any) -> Threshold | None:
 def _timezone(settings: Any) -> str:
     if not isinstance(settings, dict):
         raise ProjectError("'meta.crossdock' must hold 'key: value' entries")
-    _refuse_unknown_keys("meta.crossdock", settings, ("timezone",))
+    _refuse_unknown_keys("meta.crossdock", settings, NodeSettings.__struct_fields__)
     name = str(settings.get("timezone") or "UTC")
     try:
         ZoneInfo(name)

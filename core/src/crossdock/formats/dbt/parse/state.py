@@ -34,7 +34,7 @@ class Parse:
     def __init__(self, setup: Setup, parsed: Parsed, earlier: Mapping[bytes, Capture]) -> None:
         self.setup = setup
         self.parsed = parsed
-        self.macros = Macros(setup, parsed.macros)
+        self.macros = Macros(setup, parsed.macros, setup.author)
         self.captures: dict[bytes, Capture] = {}
         self._earlier = earlier
         self._trees = {
@@ -76,7 +76,7 @@ class Parse:
     @cached_property
     def _config_aliases(self) -> dict[str, str]:
         return {
-            alias: name for alias, name in self.setup.target.profile.aliases.items() if name in ("database", "schema")
+            alias: name for alias, name in self.setup.author.profile.aliases.items() if name in ("database", "schema")
         }
 
     def first_pass(self, node: Node, template: str | None = None) -> Capture:

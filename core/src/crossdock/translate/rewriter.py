@@ -1,0 +1,164 @@
+"""A node's rewriter: it pins the clock, and translates with the target's real column types."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+
+from sqlglot import exp
+
+from crossdock.adapter import Adapter, Column, CrossdockError, Feature, Relation, UnsupportedError
+from crossdock.materialize import Rewriter
+from crossdock.project.nodes import Node, NodeKind
+from crossdock.run.state import Run
+from crossdock.translate.clock import pinned
+from crossdock.translate.expressions import Translation
+from crossdock.translate.parsing import grammar_of, parse
+from crossdock.translate.scope import Shape
+from crossdock.translate.statements import Statements
+from crossdock.translate.values import Type, UntranslatableError, type_named
+
+_PORT_IT = "Rewrite it, or port the model and say so with meta: {crossdock: {dialect: %s}}."
+
+
+class Schemas:
+    """The types of a run's relations, as the warehouse that the project was written for would have them."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        # What each translated model's query gave.
+        self.translated: dict[str, Shape] = {}
+
+    def rewriter(self, node: Node, target: Adapter) -> Rewriter:
+        return (_Pinning if self.run.author(node) is target else _Translating)(self, node, target)
+
+    @cached_property
+    def _owners(self) -> dict[tuple[str, ...], Node]:
+        run = self.run
+        return {
+            (node.connection, *run.sessions[node.connection].dialect.key(node.relation)): node
+            for node in run.project.nodes.values()
+            if node.relation and (node.output or node.kind is NodeKind.SOURCE)
+        }
+
+    def shape(self, relation: Relation, reader: Node) -> Shape:
+        session = self.run.sessions[reader.connection]
+        self.run.connection(reader)
+        shape = self.typed(session.catalog.columns(relation), reader)
+        owner = self._owners.get((reader.connection, *session.dialect.key(relation)))
+        if owner is None or owner is reader or not any(self._is_lossy(type, reader) for _, type in shape):
+            return shape
+        meant = {name.lower(): type for name, type in self._meant(owner)}
+        return [(name, meant.get(name.lower(), type) if self._is_lossy(type, reader) else type) for name, type in shape]
+
+    def typed(self, columns: list[Column], reader: Node) -> Shape:
+        dialect = self.run.sessions[reader.connection].dialect
+        shape = [(column.name, type_named(column.type, dialect)) for column in columns]
+        if self.run.author(reader).dialect.default_decimal:
+            return shape
+        # A decimal of no fixed size is copied at the full width, and its values were printed each in its own way.
+        return [(name, replace(type, ragged=type.size == 38 and bool(type.scale))) for name, type in shape]
+
+    def _is_lossy(self, type: Type, reader: Node) -> bool:
+        """Whether the target stores several of the source's types as this one."""
+        author, target = self.run.author(reader).dialect, self.run.sessions[reader.connection].dialect
+        if Feature.TYPED_TIMESTAMPS not in target.capabilities.features:
+            return True
+        return (
+            type.ragged
+            or (type.kind == "decimal" and type.scale is None)
+            or (type.kind == "double" and not author.default_decimal)
+        )
+
+    def _meant(self, model: Node) -> Shape:
+        """A model that this run has not built is translated again, only for its types."""
+        run = self.run
+        if model.id not in self.translated:
+            self.translated[model.id] = []
+            if model.kind is NodeKind.MODEL and isinstance(rewriter := run.rewriter(model), _Translating):
+                with suppress(CrossdockError):
+                    rewriter.query(run.project.compile(model, replace(run, read_only=True)).sql or "")
+        return self.translated[model.id]
+
+
+class _Pinning(Rewriter):
+    def __init__(self, schemas: Schemas, node: Node, target: Adapter) -> None:
+        self._schemas, self._run, self._node, self._target = schemas, schemas.run, node, target
+        self._author = self._run.author(node)
+
+    def _pinned(self, sql: str) -> str:
+        at = self._run.host.settings.at
+        return pinned(sql, self._author, at) if at else sql
+
+    def query(self, sql: str) -> str:
+        return self._pinned(sql)
+
+    def statements(self, sql: str) -> Iterator[str]:
+        yield self._pinned(sql)
+
+    def expression(self, sql: str, tables: Mapping[str, Relation | str]) -> str:
+        return self._pinned(sql)
+
+
+class _Translating(_Pinning):
+    @cached_property
+    def _translator(self) -> Statements:
+        translation = Translation(self._author, self._target, self._run.host.own.trusted_functions)
+        database = self._run.sessions[self._node.connection].target.profile.database
+        return Statements(translation, lambda relation: self._schemas.shape(relation, self._node), database)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except RecursionError:
+                raise UntranslatableError("it nests too deeply") from None
+        except UnsupportedError as error:
+            source, target = self._author.dialect.display_name, self._target.dialect.display_name
+            raise UnsupportedError(
+                f"'{self._node.label}' cannot be translated from {source} to {target}: {error.cause}",
+                fix=error.fix or _PORT_IT % self._target.name,
+            ) from None
+
+    def _parsed(self, sql: str) -> list[exp.Expr]:
+        return parse(self._pinned(sql), grammar_of(self._author.dialect))
+
+    def query(self, sql: str) -> str:
+        with self._explained():
+            trees = self._parsed(sql)
+            if len(trees) != 1:
+                raise UntranslatableError(f"it must be one query, and it has {len(trees)} statements")
+            query = self._translator.query(trees[0], self._translator.scope())
+        self._schemas.translated[self._node.id] = query.stored_columns
+        return query.sql
+
+    def statements(self, sql: str) -> Iterator[str]:
+        with self._explained():
+            trees = self._parsed(sql)
+        for tree in trees:
+            with self._explained():
+                statement = self._translator.statement(tree)
+            yield statement
+
+    def expression(self, sql: str, tables: Mapping[str, Relation | str]) -> str:
+        scope = self._translator.scope()
+        for alias, rows in tables.items():
+            if isinstance(rows, str):
+                shape = self._schemas.typed(self._run.connection(self._node).describe(rows), self._node)
+            else:
+                shape = self._schemas.shape(rows, self._node)
+            scope.add(scope.table(self._target.dialect.fold(alias), shape))
+        with self._explained():
+            return self._translator.expressions(scope).value(self._parsed(f"select {sql}")[0].expressions[0]).sql
+
+    def type_name(self, name: str, scale: Callable[[], int] | None = None) -> str:
+        with self._explained():
+            declared = self._parsed(f"select cast(null as {name})")[0].expressions[0].to
+            type = self._translator.expressions(self._translator.scope()).type_of(declared)
+            if type.kind == "decimal" and type.scale is None and scale:
+                type = replace(type, scale=scale())
+            return self._translator.translation.writer.declaration(type)
+
+    def column_name(self, name: str) -> str:
+        return self._target.dialect.adopted_name(name, self._author.dialect)
