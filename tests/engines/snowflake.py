@@ -1,0 +1,44 @@
+"""fakesnow, from the environment whose bin folder is in CROSSDOCK_TEST_EMULATOR_BIN."""
+
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.engines.base import EngineUnavailableError, free_port, server_process
+
+KNOWN_GAPS = {}
+
+
+def local_profile(port):
+    return {
+        "type": "snowflake",
+        "account": "local",
+        "user": "tester",
+        "password": "not-needed",
+        "database": "analytics",
+        "host": "127.0.0.1",
+        "port": port,
+        "protocol": "http",
+        # A fault in the emulator is an HTTP 500, and sending the statement again would only hide it.
+        "retry_max_attempts": 1,
+    }
+
+
+@contextmanager
+def start():
+    """Gives a profile without a schema."""
+    binaries = os.environ.get("CROSSDOCK_TEST_EMULATOR_BIN")
+    if not binaries or not Path(binaries, "fakesnow").exists():
+        raise EngineUnavailableError(
+            "no fakesnow: install .ci/snowflake-emulator.txt in an environment of its own, "
+            "and set CROSSDOCK_TEST_EMULATOR_BIN to its bin folder"
+        )
+    port = free_port()
+    # With -P this folder stays off the path, where this file would hide the `snowflake` package.
+    command = [Path(binaries, "python"), "-P", Path(__file__).with_name("snowflake_server.py"), port]
+    with (
+        tempfile.TemporaryDirectory(prefix="crossdock-fakesnow-") as folder,
+        server_process(command, port, env={"TZ": "UTC", "TMPDIR": folder}, cwd=folder),
+    ):
+        yield local_profile(port)

@@ -1,0 +1,47 @@
+"""fakesnow's server, with the replies that connector 5 needs. Runs in the emulator's own environment: PORT."""
+
+import importlib
+import json
+import sys
+
+import uvicorn
+from fakesnow.cursor import FakeSnowflakeCursor
+from snowflake.connector.errors import ProgrammingError
+from sqlglot import exp
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+# The package hides this module behind a function of the same name.
+server = importlib.import_module("fakesnow.server")
+
+
+async def log_in(request):
+    reply = json.loads((await server.login_request(request)).body)
+    token = reply["data"]["token"]
+    reply["data"] |= {"masterToken": token, "sessionId": 1, "validityInSeconds": 3600, "masterValidityInSeconds": 14400}
+    return JSONResponse(reply)
+
+
+def stage_info(request, expression, upload, original=server.gcs_stage_info):
+    upload["overwrite"] = True
+    # The end point keeps every transfer on this server.
+    return original(request, expression, upload) | {"region": "local", "endPoint": str(request.base_url).rstrip("/")}
+
+
+def check_schema(cursor, expression, original=FakeSnowflakeCursor.check_db_and_schema):
+    """fakesnow lists a missing schema as an empty one, where Snowflake answers with error 002043."""
+    if isinstance(expression, exp.Show) and expression.args.get("scope_kind") == "SCHEMA":
+        place = expression.find(exp.Table)
+        query = "select 1 from duckdb_schemas() where database_name = ? and schema_name = ?"
+        if not cursor._duck_conn.execute(query, [place.db, place.name]).fetchall():
+            raise ProgrammingError("Object does not exist, or operation cannot be performed.", 2043, "02000")
+    original(cursor, expression)
+
+
+if __name__ == "__main__":
+    # Otherwise a statement that DuckDB does not know may send it to download an extension.
+    server.shared_fs.duck_conn.execute("set global autoinstall_known_extensions = false")
+    server.gcs_stage_info = stage_info
+    FakeSnowflakeCursor.check_db_and_schema = check_schema
+    server.app.router.routes.insert(0, Route("/session/v1/login-request", log_in, methods=["POST"]))
+    uvicorn.run(server.app, host="127.0.0.1", port=int(sys.argv[1]), access_log=False, timeout_keep_alive=600)
