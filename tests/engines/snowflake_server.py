@@ -6,6 +6,7 @@ import sys
 
 import uvicorn
 from fakesnow.cursor import FakeSnowflakeCursor
+from fakesnow.transforms import stage
 from snowflake.connector.errors import ProgrammingError
 from sqlglot import exp
 from starlette.responses import JSONResponse
@@ -28,20 +29,29 @@ def stage_info(request, expression, upload, original=server.gcs_stage_info):
     return original(request, expression, upload) | {"region": "local", "endPoint": str(request.base_url).rstrip("/")}
 
 
-def check_schema(cursor, expression, original=FakeSnowflakeCursor.check_db_and_schema):
-    """fakesnow lists a missing schema as an empty one, where Snowflake answers with error 002043."""
+def check_statement(cursor, expression, original=FakeSnowflakeCursor.check_db_and_schema):
+    # fakesnow lists a missing schema as an empty one, where Snowflake answers with error 002043.
     if isinstance(expression, exp.Show) and expression.args.get("scope_kind") == "SCHEMA":
         place = expression.find(exp.Table)
         query = "select 1 from duckdb_schemas() where database_name = ? and schema_name = ?"
         if not cursor._duck_conn.execute(query, [place.db, place.name]).fetchall():
             raise ProgrammingError("Object does not exist, or operation cannot be performed.", 2043, "02000")
+    # Snowflake also takes a stage's address in single quotes, and needs them around unusual names.
+    if isinstance(expression, exp.Put) and (target := expression.args["target"]).name.startswith("'"):
+        target.set("this", target.name.strip("'"))
     original(cursor, expression)
+
+
+def stage_name(name, original=stage.normalise_ident):
+    """fakesnow does not read the stage of a quoted table, `%"name"`."""
+    return "%" + original(name[1:]) if name.startswith("%") else original(name)
 
 
 if __name__ == "__main__":
     # Otherwise a statement that DuckDB does not know may send it to download an extension.
     server.shared_fs.duck_conn.execute("set global autoinstall_known_extensions = false")
     server.gcs_stage_info = stage_info
-    FakeSnowflakeCursor.check_db_and_schema = check_schema
+    FakeSnowflakeCursor.check_db_and_schema = check_statement
+    stage.normalise_ident = stage_name
     server.app.router.routes.insert(0, Route("/session/v1/login-request", log_in, methods=["POST"]))
     uvicorn.run(server.app, host="127.0.0.1", port=int(sys.argv[1]), access_log=False, timeout_keep_alive=600)

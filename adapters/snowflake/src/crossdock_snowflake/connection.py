@@ -1,4 +1,3 @@
-import io
 import os
 import re
 import time
@@ -21,6 +20,8 @@ from crossdock.adapter import (
 from crossdock_snowflake.dialect import DIALECT
 from crossdock_snowflake.loading import load_through_stage
 from crossdock_snowflake.profile import SnowflakeProfile
+from crossdock_snowflake.results import arrow_batches, arrow_schema, described, records
+from crossdock_snowflake.script import statements
 from crossdock_snowflake.sign_in import driver_arguments
 
 if TYPE_CHECKING:
@@ -28,17 +29,21 @@ if TYPE_CHECKING:
 
 # The most that `show` gives at once.
 PAGE_ROWS = 10_000
-_KINDS = {"TABLE": RelationKind.TABLE, "VIEW": RelationKind.VIEW, "MATERIALIZED_VIEW": RelationKind.MATERIALIZED_VIEW}
+_KINDS = dict.fromkeys(("TABLE", "TRANSIENT", "TEMPORARY"), RelationKind.TABLE) | {
+    "VIEW": RelationKind.VIEW,
+    "MATERIALIZED_VIEW": RelationKind.MATERIALIZED_VIEW,
+}
 _MISSING = "002003"
 # From `show`, a missing schema or database. From other statements it can mean a warehouse or a role.
 _CANNOT_BE_PERFORMED = "002043"
 # A lock that was not granted in time, and a session or its token that has ended.
-_TRANSIENT_CODES = ("000625", "390111", "390112", "390113", "390114", "390115")
+_TRANSIENT_CODES = ("000625", "390111", "390112", "390113", "390114", "390115", "390195")
 # A merge that meets a duplicate quotes the whole row, which has no place in a log.
 _ROW_VALUES = re.compile(r"(?<=Row Values: )\[.*\]|(?<=Duplicate field key )'.*'", re.DOTALL)
 _CHANGES_SESSION = re.compile(
     r"(use|set|unset|call|execute|alter\s+session|create\s+(\w+\s+){0,3}(temp|temporary|volatile))\b", re.IGNORECASE
 )
+_CREATES_SCHEMA = "create schema if not exists "
 
 
 class SnowflakeConnection(SqlAlchemyConnection):
@@ -46,12 +51,14 @@ class SnowflakeConnection(SqlAlchemyConnection):
         # Otherwise the driver probes each cloud's metadata address, to tell Snowflake where it runs.
         os.environ.setdefault("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
         self._database = DIALECT.fold(profile.database)
+        self._home = f"{profile.database}.{profile.schema}"
         self._statement_parameters: dict[str, str] = {}
         self._running = self._session_changed = False
         retried = DatabaseError if profile.retry_all or profile.retry_on_database_errors else TransientError
         for attempts_left in reversed(range(max(profile.connect_retries, 0) + 1)):
             try:
-                super().__init__(DIALECT, "snowflake://", connect_args=driver_arguments(profile))
+                # Initialising would cost each connection two statements, for defaults that only reflection reads.
+                super().__init__(DIALECT, "snowflake://", connect_args=driver_arguments(profile), _initialize=False)
                 break
             except retried:
                 if not attempts_left:
@@ -61,31 +68,45 @@ class SnowflakeConnection(SqlAlchemyConnection):
     # Statements
 
     def send(self, sql: str) -> Rows:
-        """A hook may hold several statements, and Snowflake takes one in a request. Gives the last one's rows."""
-        rows, statements = Rows(), _statements(sql)
+        """A hook may hold several statements. Gives the last one's rows."""
+        rows, script = Rows(), list(statements(sql))
         try:
-            for statement, bare in statements:
+            for statement, bare in script:
                 self._session_changed |= bool(_CHANGES_SESSION.match(bare))
                 with self._executed(statement) as cursor:
                     names = [column.name for column in cursor.description or ()]
-                    rows = Rows(names, cursor.fetchall() if names else (), cursor.rowcount)
+                    # For DDL the driver counts the one row of the status message.
+                    affected = None if names == ["status"] else cursor.rowcount
+                    rows = Rows(names, cursor.fetchall() if names else (), affected)
         except Exception:
             # If the hook began a transaction, the next DDL would commit the half that ran.
-            if len(statements) > 1:
-                with suppress(Exception), self._executed("rollback"):
-                    pass
+            if len(script) > 1:
+                with suppress(Exception):
+                    self._executed("rollback").close()
             raise
+        if len(script) == 1 and script[0][1].startswith(_CREATES_SCHEMA):
+            self._return_home(script[0][1].removeprefix(_CREATES_SCHEMA))
         return rows
 
-    @contextmanager
-    def _executed(self, statement: str) -> Iterator[Any]:
-        with self.driver.cursor() as cursor:
-            self._running = True
-            try:
-                cursor.execute(statement, statement_parameters=self._statement_parameters)
-            finally:
-                self._running = False
-            yield cursor
+    def _return_home(self, created: str) -> None:
+        """A new schema becomes the session's own, which would change what a model's unqualified names mean."""
+        if created.split()[0] != self._home:
+            # The profile's schema may not exist.
+            with suppress(DatabaseError):
+                self._use(f"schema {self._home}")
+
+    def _use(self, what: str) -> None:
+        # Not through `send`, which would take it for a user's change to the session.
+        with self.driver_errors():
+            self._executed(self.before_statement(f"use {what}")).close()
+
+    def _executed(self, statement: str) -> Any:
+        """A cursor with the statement's result."""
+        self._running = True
+        try:
+            return self.driver.cursor().execute(statement, statement_parameters=self._statement_parameters)
+        finally:
+            self._running = False
 
     def classify(self, error: Exception) -> DatabaseError:
         from snowflake.connector import errors
@@ -109,17 +130,18 @@ class SnowflakeConnection(SqlAlchemyConnection):
 
     @contextmanager
     def configured(self, config: Config) -> Iterator[None]:
-        tag, warehouse, previous = config.get("query_tag"), config.get("snowflake_warehouse"), None
-        if warehouse:
-            previous = self.execute("select current_warehouse()").rows[0][0]
-            self.execute(f"use warehouse {warehouse}")
+        tag, warehouse = config.get("query_tag"), config.get("snowflake_warehouse")
+        previous = warehouse and self.driver.warehouse
+        switches = warehouse and DIALECT.fold(str(warehouse)) != previous
+        if switches:
+            self._use(f"warehouse {warehouse}")
         self._statement_parameters = {"QUERY_TAG": str(tag)} if tag else {}
         try:
             yield
         finally:
             self._statement_parameters = {}
-            if previous:
-                self.execute(f"use warehouse {DIALECT.quote(previous)}")
+            if switches and previous:
+                self._use(f"warehouse {DIALECT.quote(previous)}")
 
     def reset(self) -> None:
         self.execute("commit")
@@ -132,30 +154,20 @@ class SnowflakeConnection(SqlAlchemyConnection):
     def stream(self, sql: str) -> "pa.RecordBatchReader":
         import pyarrow as pa
 
-        schema = pa.schema([(column.name, DIALECT.arrow_type(column.type)) for column in self.describe(sql)])
-
-        def as_declared(column: "pa.Array[Any]", wanted: "pa.DataType") -> "pa.Array[Any]":
-            # Each chunk has the narrowest type that holds its own values. Times lose their nanoseconds.
-            if pa.types.is_nested(column.type):
-                return self.to_arrow(column.to_pylist(), wanted)
-            return column.cast(wanted, safe=not pa.types.is_temporal(wanted))
+        with self.driver_errors():
+            cursor = self._executed(self.before_statement(sql))
+            schema = arrow_schema(cursor.description)
 
         def batches() -> Iterator[pa.RecordBatch]:
-            with self.driver_errors(), self._executed(self.before_statement(sql)) as cursor:
-                for chunk in cursor.fetch_arrow_batches(force_microsecond_precision=True):
-                    for batch in chunk.to_batches():
-                        yield pa.record_batch(list(map(as_declared, batch.columns, schema.types)), schema=schema)
+            with self.driver_errors(), cursor:
+                yield from arrow_batches(cursor, schema)
 
         return pa.RecordBatchReader.from_batches(schema, batches())
 
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
-        load_through_stage(self, table, data)
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int:
+        return load_through_stage(self, table, data)
 
     # The catalog
-
-    def _records(self, sql: str) -> list[dict[str, Any]]:
-        result = self.execute(sql)
-        return [dict(zip(map(str.lower, result.columns), row, strict=True)) for row in result.rows]
 
     def _show(self, what: str) -> dict[str, dict[str, Any]]:
         """Every page of a `show` statement, by name."""
@@ -163,7 +175,7 @@ class SnowflakeConnection(SqlAlchemyConnection):
         after = ""
         while True:
             try:
-                page = self._records(f"show {what} limit {PAGE_ROWS}{after}")
+                page = records(self.execute(f"show {what} limit {PAGE_ROWS}{after}"))
             except DatabaseError as error:
                 if error.code == _CANNOT_BE_PERFORMED:
                     raise MissingRelationError(error.cause) from error
@@ -182,8 +194,13 @@ class SnowflakeConnection(SqlAlchemyConnection):
     def list_relations(self, database: str | None, schema: str | None, prefix: str = "") -> list[Relation]:
         place = DIALECT.render(Relation(database or self._database, schema, ""))
         only = f" starts with {DIALECT.literal(prefix)}" if prefix else ""
-        listing = self._show(f"objects in schema {place}{only}")
-        return [Relation(database, schema, name, kind=_kind(record)) for name, record in listing.items()]
+        kinds = {name: _kind(record) for name, record in self._show(f"objects in schema {place}{only}").items()}
+        if RelationKind.VIEW in kinds.values():
+            # `show objects` calls a materialized view a view, but statements on views refuse one.
+            for name, record in self._show(f"views in schema {place}{only}").items():
+                if str(record["is_materialized"]).lower() == "true":
+                    kinds[name] = RelationKind.MATERIALIZED_VIEW
+        return [Relation(database, schema, name, kind=kind) for name, kind in kinds.items()]
 
     def find(self, relation: Relation) -> Relation | None:
         stored = DIALECT.stored(relation)
@@ -192,16 +209,16 @@ class SnowflakeConnection(SqlAlchemyConnection):
 
     def columns(self, relation: Relation) -> list[Column]:
         # This describes a view too.
-        records = self._records(f"describe table {DIALECT.render(relation)}")
-        return [Column(record["name"], record["type"]) for record in records]
+        found = records(self.execute(f"describe table {DIALECT.render(relation)}"))
+        return [Column(record["name"], record["type"]) for record in found]
 
     def describe(self, sql: str) -> list[Column]:
         with self.driver_errors(), self.driver.cursor() as cursor:
-            return [Column(field.name, _type_name(field)) for field in cursor.describe(self.before_statement(sql))]
+            return described(cursor.describe(self.before_statement(sql)))
 
     def grants(self, relation: Relation) -> dict[str, list[str]]:
         held: dict[str, list[str]] = {}
-        for record in self._records(f"show grants on {DIALECT.typed_name(relation)}"):
+        for record in records(self.execute(f"show grants on {DIALECT.typed_name(relation)}")):
             # Shares and database roles are managed outside a project.
             if record["granted_to"] == "ROLE" and record["privilege"] != "OWNERSHIP":
                 role = record["grantee_name"]
@@ -225,26 +242,8 @@ class SnowflakeConnection(SqlAlchemyConnection):
         return {relation: altered[key] for relation, key in keys.items() if key in altered}
 
 
-def _statements(sql: str) -> list[tuple[str, str]]:
-    """Each statement as it was written, and without its comments."""
-    from snowflake.connector.util_text import split_statements
-
-    def split(text: str, remove_comments: bool) -> list[str]:
-        return [piece for piece, _ in split_statements(io.StringIO(text), remove_comments)]
-
-    pieces = split(sql, False)
-    pairs = [(piece, "".join(split(piece, True)).strip()) for piece in (pieces if len(pieces) > 1 else [sql])]
-    return [(piece, bare) for piece, bare in pairs if bare.strip(";")]
-
-
 def _kind(record: dict[str, Any]) -> RelationKind:
     # A dynamic table is listed as a table, but its rows cannot be changed.
-    return RelationKind.EXTERNAL if record.get("is_dynamic") == "Y" else _KINDS.get(record["kind"], RelationKind.EXTERNAL)
-
-
-def _type_name(field: Any) -> str:
-    from snowflake.connector.constants import FIELD_ID_TO_NAME
-
-    name = FIELD_ID_TO_NAME[field.type_code]
-    text = f"VARCHAR({field.internal_size})" if field.internal_size else "VARCHAR"
-    return {"FIXED": f"NUMBER({field.precision},{field.scale})", "REAL": "FLOAT", "TEXT": text}.get(name, name)
+    return (
+        RelationKind.EXTERNAL if record.get("is_dynamic") == "Y" else _KINDS.get(record["kind"], RelationKind.EXTERNAL)
+    )

@@ -1,4 +1,3 @@
-import calendar
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+def comma_separated(setting: object) -> str:
+    """A setting that is one piece of SQL, or a list of them."""
+    return ", ".join(map(str, setting)) if isinstance(setting, list | tuple) else str(setting or "")
+
+
 class SnowflakeDialect(Dialect):
     display_name = "Snowflake"
     sqlglot_name = "snowflake"
@@ -31,6 +35,7 @@ class SnowflakeDialect(Dialect):
                 Feature.REPLACE_TABLE,
                 Feature.REPLACE_VIEW,
                 Feature.RENAME_VIEW,
+                Feature.MATERIALIZED_VIEWS,
                 Feature.ROW_CHANGES,
                 Feature.MERGE,
                 Feature.EXACT_DECIMALS,
@@ -57,15 +62,22 @@ class SnowflakeDialect(Dialect):
         "timestamptz": "timestamp_tz",
     }
     current_timestamp = "convert_timezone('UTC', current_timestamp())"
-    first_weekday = calendar.MONDAY
+    first_weekday = "monday"
     default_incremental_strategy = "merge"
     refused_configs = frozenset(
         """row_access_policy table_tag copy_tags change_tracking table_format catalog_name external_volume
         base_location_root base_location_subpath iceberg_version""".split()
     )
+    refused_overrides = frozenset({"set_query_tag"})
+
+    def features(self, config: Config) -> frozenset[Feature]:
+        # `insert overwrite` replaces the whole table, which is right only for a model that expects no partitions.
+        if config.get("incremental_strategy") == "insert_overwrite" and not config.get("partition_by"):
+            return self.capabilities.features | {Feature.PARTITION_OVERWRITE}
+        return self.capabilities.features
 
     def portable_type(self, name: str) -> str | None:
-        return super().portable_type(name.lower().replace("timestamp_ltz", "timestamp_tz"))
+        return super().portable_type(name.lower().partition(" collate ")[0].replace("timestamp_ltz", "timestamp_tz"))
 
     def arrow_type(self, name: str) -> "pa.DataType":
         import pyarrow as pa
@@ -81,30 +93,40 @@ class SnowflakeDialect(Dialect):
         return super().cast(expression, type_name)
 
     def create_clause(self, relation: Relation, config: Config, replace: bool) -> str:
-        if relation.kind is RelationKind.VIEW:
-            kind = "secure view" if config.get("secure") else "view"
+        kind = self.kind_keyword(relation)
+        if kind == "table":
+            adjective = "" if config.get("transient") is False else "transient "
         else:
-            kind = "table" if config.get("transient") is False else "transient table"
-        return f"create {'or replace ' if replace else ''}{kind} {self.render(relation)}"
+            adjective = "secure " if config.get("secure") else ""
+        return f"create {'or replace ' if replace else ''}{adjective}{kind} {self.render(relation)}"
+
+    def options_clause(self, relation: Relation, config: Config) -> str:
+        key = comma_separated(config.get("cluster_by"))
+        return f"cluster by ({key})" if key and relation.kind is not RelationKind.VIEW else ""
 
     def create_as(self, relation: Relation, sql: str, config: Config, replace: bool = False) -> str:
-        if key := self.clustering_key(relation, config):
-            # Rows written in order leave Snowflake nothing to recluster, which it bills for.
-            sql = f"select * from (\n{sql}\n) order by {key}"
-        grants = self._copy_grants(config) if replace else ""
-        return f"{self.create_clause(relation, config, replace)}{grants} as (\n{sql}\n)"
+        head = self.create_clause(relation, config, replace) + (self._copy_grants(config) if replace else "")
+        clustering = self.options_clause(relation, config)
+        if not clustering or relation.kind is RelationKind.MATERIALIZED_VIEW:
+            return f"{head} {clustering}".rstrip() + f" as (\n{sql}\n)"
+        # Rows written in order leave Snowflake nothing to recluster, which it bills for.
+        ordered = f"select * from (\n{sql}\n) order by {comma_separated(config['cluster_by'])}"
+        # `create table as` takes a clustering key only together with a list of typed columns.
+        return f"{head} as (\n{ordered}\n);\nalter table {self.render(relation)} {clustering}"
 
     def replace_with_clone(self, table: Relation, source: Relation, config: Config) -> str:
         return f"{self.create_clause(table, config, True)} clone {self.render(source)}{self._copy_grants(config)}"
 
     def _copy_grants(self, config: Config) -> str:
-        return " copy grants" if config.get("copy_grants") else ""
+        # dbt refills a seed's table, so its users count on the grants staying.
+        return " copy grants" if config.get("copy_grants") or config.get("materialized") == "seed" else ""
 
-    def clustering_key(self, relation: Relation, config: Config) -> str | None:
-        key = config.get("cluster_by")
-        if not key or relation.kind is not RelationKind.TABLE:
-            return None
-        return ", ".join(map(str, key)) if isinstance(key, list | tuple) else str(key)
+    def temporary(self, relation: Relation) -> Relation:
+        # A temporary table lives in a schema, and the session may have no current one.
+        return relation.as_kind(RelationKind.TABLE)
+
+    def create_temporary_as(self, relation: Relation, sql: str) -> str:
+        return f"create or replace temporary table {self.render(relation)} as (\n{sql}\n)"
 
     def rename(self, relation: Relation, to: Relation) -> str:
         # A bare new name would move the relation to the session's current schema.
@@ -114,6 +136,9 @@ class SnowflakeDialect(Dialect):
         return f"alter table {self.render(table)} alter column {self.quote(column.name)} set data type {column.type}"
 
     def comments(self, relation: Relation, description: str | None, columns: Mapping[str, str]) -> list[str]:
+        if relation.kind is RelationKind.MATERIALIZED_VIEW:
+            return super().comments(relation, description, columns)
+        # One statement for all columns, and one that a view takes too.
         statements = super().comments(relation, description, {})
         if columns:
             each = (f"column {self.quote(name)} comment {self.literal(text)}" for name, text in columns.items())

@@ -1,27 +1,26 @@
-from crossdock.adapter import Connection, Relation, RelationKind, Replacement, Rows, Steps
-from crossdock_snowflake.dialect import DIALECT
+from collections.abc import Sequence
+
+from crossdock.adapter import Config, Connection, Relation, RelationKind, Replacement, Rows, Steps
+from crossdock_snowflake.dialect import DIALECT, comma_separated
 
 
 class SnowflakeSteps(Steps):
-    def replace(self, connection: Connection, change: Replacement, sql: str) -> Rows:
-        rows = super().replace(connection, change, sql)
-        # Any other replacement has been through `swap`.
-        if change.existing is None or self.replaces_in_place(connection, change):
-            _cluster(connection, change)
-        # The driver counts the one row of the status message.
-        return Rows(rows.columns, rows.rows)
-
     def swap(self, connection: Connection, change: Replacement, staged: Relation) -> None:
-        if change.target.kind is RelationKind.TABLE and self.replaces_in_place(connection, change):
-            # A clone is atomic, copies no rows, and keeps constraints; unlike a rename, it can keep the old grants.
-            connection.execute(DIALECT.replace_with_clone(change.target, staged, change.config))
-            connection.execute(DIALECT.drop(staged))
-        else:
+        if change.target.kind is not RelationKind.TABLE or not self.replaces_in_place(connection, change):
             super().swap(connection, change, staged)
-        _cluster(connection, change)
+            return
+        # A clone is atomic, copies no rows, and keeps constraints; unlike a rename, it can keep the old grants.
+        connection.execute(DIALECT.replace_with_clone(change.target, staged, change.config))
+        if change.config.get("cluster_by"):
+            # A clone starts with its reclustering suspended.
+            connection.execute(f"alter table {DIALECT.render(change.target)} resume recluster")
+        connection.execute(DIALECT.drop(staged))
 
-
-def _cluster(connection: Connection, change: Replacement) -> None:
-    """Set last, because a clone of a clustered table starts with its reclustering suspended."""
-    if key := DIALECT.clustering_key(change.target, change.config):
-        connection.execute(f"alter table {DIALECT.render(change.target)} cluster by ({key})")
+    def overwrite_partitions(
+        self, connection: Connection, table: Relation, staged: Relation, columns: Sequence[str], config: Config
+    ) -> Rows:
+        """Snowflake has no partitions of this kind, so every row is replaced."""
+        names = comma_separated(config.get("overwrite_columns")) or DIALECT.column_list(columns)
+        return connection.execute(
+            f"insert overwrite into {DIALECT.render(table)} ({names})\nselect {names} from {DIALECT.render(staged)}"
+        )
