@@ -1,10 +1,16 @@
-"""fakesnow's server, with the replies that connector 5 needs. Runs in the emulator's own environment: PORT."""
+"""fakesnow's server, with the replies that connector 5 needs and the few statements that every load depends on.
+
+Runs in the emulator's own environment: PORT.
+"""
 
 import importlib
 import json
+import re
 import sys
 
+import pyarrow as pa
 import uvicorn
+from fakesnow import arrow
 from fakesnow.cursor import FakeSnowflakeCursor
 from fakesnow.transforms import stage
 from snowflake.connector.errors import ProgrammingError
@@ -47,11 +53,28 @@ def stage_name(name, original=stage.normalise_ident):
     return "%" + original(name[1:]) if name.startswith("%") else original(name)
 
 
+def execute(cursor, command, *arguments, original=FakeSnowflakeCursor.execute, **options):
+    """fakesnow makes a clone by copying rows, but drops `or replace` and cannot parse `copy grants`."""
+    clone = r"^create or replace (?:transient )?table (.+) clone (.+?)(?: copy grants)?$"
+    return original(
+        cursor, re.sub(clone, r"create or replace table \1 as select * from \2", command), *arguments, **options
+    )
+
+
+def timestamps(column, original=arrow.timestamp_to_sf_struct):
+    """fakesnow puts NULL in the parts of a timestamp and not in the whole, which connector 5 rejects."""
+    parts = original(column)
+    filled = [part.fill_null(0) for part in parts.flatten()]
+    return pa.StructArray.from_arrays(filled, fields=list(parts.type), mask=parts.field("epoch").is_null())
+
+
 if __name__ == "__main__":
     # Otherwise a statement that DuckDB does not know may send it to download an extension.
     server.shared_fs.duck_conn.execute("set global autoinstall_known_extensions = false")
     server.gcs_stage_info = stage_info
     FakeSnowflakeCursor.check_db_and_schema = check_statement
+    FakeSnowflakeCursor.execute = execute
+    arrow.timestamp_to_sf_struct = timestamps
     stage.normalise_ident = stage_name
     server.app.router.routes.insert(0, Route("/session/v1/login-request", log_in, methods=["POST"]))
     uvicorn.run(server.app, host="127.0.0.1", port=int(sys.argv[1]), access_log=False, timeout_keep_alive=600)

@@ -227,7 +227,7 @@ class SnowflakeConnection(SqlAlchemyConnection):
 
     def last_modified(self, relations: Sequence[Relation]) -> dict[Relation, datetime]:
         keys = {relation: DIALECT.key(relation) for relation in relations}
-        altered = {}
+        altered: dict[tuple[str, str, str], datetime] = {}
         for database in {key[0] for key in keys.values()}:
             schemas, names = (
                 ", ".join(sorted({DIALECT.literal(key[part]) for key in keys.values() if key[0] == database}))

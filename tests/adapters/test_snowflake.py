@@ -1,0 +1,68 @@
+"""What is particular to Snowflake, and runs on fakesnow or a real account."""
+
+import json
+
+import pytest
+
+from crossdock.adapter import Connection
+
+pytestmark = pytest.mark.engines("snowflake")
+
+
+def test_insert_overwrite_replaces_every_row(project):
+    config = "{{ config(materialized='incremental', incremental_strategy='insert_overwrite', cluster_by='a') }}"
+    project.models(m=f"{config} select 1 as a, 2 as b").build()
+    project.models(m=f"{config} select 4 as b, 3 as a").build()
+    assert project.rows("m") == [(3, 4)]
+
+
+def test_snapshot_table_with_dbts_columns_carries_on(project):
+    project.sql(
+        "create schema $s",
+        "create transient table $s.history as select 1 as id, 'a' as v, md5('x') as dbt_scd_id, at_ as dbt_updated_at, "
+        "at_ as dbt_valid_from, nullif(at_, at_) as dbt_valid_to from (select '2024-01-01'::timestamp_ntz as at_)",
+    )
+    config = "{{ config(strategy='check', unique_key='id', check_cols='all') }}"
+    project.write({"snapshots/s.sql": f"{{% snapshot history %}}{config} select 1 as id, 'b' as v{{% endsnapshot %}}"})
+    project.build()
+    assert project.rows("history", "v, dbt_valid_to is null") == [("a", False), ("b", True)]
+
+
+def test_array_macros(project):
+    joined = project.compiled(
+        "{{ dbt.array_concat(dbt.array_append(dbt.array_construct([1]), 2), dbt.array_construct([3])) }}"
+    )
+    assert json.loads(project.sql(f"select {joined}")[0][0]) == [1, 2, 3]
+
+
+def test_large_load_goes_in_several_files_and_one_copy(project, monkeypatch):
+    import pyarrow as pa
+
+    from crossdock.adapter import Relation
+
+    monkeypatch.setattr("crossdock_snowflake.loading.FILE_BYTES", 800)
+    project.sql("create schema $s", "create table $s.t (n bigint)")
+    opened, database = project.connect()
+    sent = []
+    with opened as connection:
+        connection.before_statement = lambda sql: sent.append(sql.split()[0]) or f"/* a query comment */\n{sql}"
+        table = Relation(database, project.schema, "t", (False, False, False))
+        assert connection.load(table, pa.table({"N": range(250)}).to_reader(50)) == 250
+    assert sent == ["put", "put", "put", "copy"]
+    assert project.sql("select count(distinct n) from $s.t") == [(250,)]
+
+
+def test_commands_send_few_statements(project, monkeypatch):
+    sent, execute = [], Connection.execute
+    monkeypatch.setattr(Connection, "execute", lambda self, sql: sent.append(sql) or execute(self, sql))
+    project.write({f"seeds/s{number}.csv": "a\n1\n" for number in range(3)})
+    project.models(**{f"m{number}": "select * from {{ ref('s0') }}" for number in range(5)})
+    project.write({f"tests/t{number}.sql": "select * from {{ ref('m0') }} where a = 0" for number in range(20)})
+
+    def count(command):
+        sent.clear()
+        assert getattr(project.workspace(), command)().ok
+        return len(sent)
+
+    assert [count(command) for command in ("seed", "run", "test")] == [14, 6, 22]
+    assert [count(command) for command in ("seed", "run")] == [17, 7]
