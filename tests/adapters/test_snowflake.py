@@ -1,10 +1,12 @@
 """What is particular to Snowflake, and runs on fakesnow or a real account."""
 
 import json
+from datetime import datetime, time
 
+import pyarrow as pa
 import pytest
 
-from crossdock.adapter import Connection
+from crossdock.adapter import Connection, Relation
 
 pytestmark = pytest.mark.engines("snowflake")
 
@@ -35,11 +37,23 @@ def test_array_macros(project):
     assert json.loads(project.sql(f"select {joined}")[0][0]) == [1, 2, 3]
 
 
+def test_stream_carries_distant_dates_and_semi_structured_values(project):
+    query = """select '9999-12-31'::timestamp_ntz as a, '01:02:03'::time as b, parse_json('{"k": 1}') as c"""
+    with project.connect()[0] as connection:
+        (row,) = connection.stream(query).read_all().to_pylist()
+    assert (row["A"], row["B"], json.loads(row["C"])) == (datetime(9999, 12, 31), time(1, 2, 3), {"k": 1})
+
+
+def test_unit_test_runs(project):
+    given = [{"input": "ref('a')", "rows": [{"n": 2}]}]
+    project.write(
+        {"models/u.yml": {"unit_tests": [{"name": "u", "model": "b", "given": given, "expect": {"rows": [{"n": 4}]}}]}}
+    )
+    report = project.models(a="select 1 as n, 'x' as v", b="select n * 2 as n from {{ ref('a') }}").build()
+    assert [result.status for result in report.results] == ["success", "pass", "success"]
+
+
 def test_large_load_goes_in_several_files_and_one_copy(project, monkeypatch):
-    import pyarrow as pa
-
-    from crossdock.adapter import Relation
-
     monkeypatch.setattr("crossdock_snowflake.loading.FILE_BYTES", 800)
     project.sql("create schema $s", "create table $s.t (n bigint)")
     opened, database = project.connect()

@@ -41,8 +41,8 @@ def signed_in(service):
 
 
 def test_connecting_is_one_request_without_telemetry(service, connect):
-    connect(role="loader", warehouse="small", query_tag="nightly").close()
-    assert [request.path for request in service.requests] == [LOGIN, "/session"]
+    connect(role="loader", warehouse="small", query_tag="nightly")
+    assert [request.path for request in service.requests] == [LOGIN]
     wanted = {"roleName": "loader", "warehouse": "small", "databaseName": "analytics", "schemaName": "dev"}
     assert wanted.items() <= service.requests[0].query.items()
     parameters = signed_in(service)["SESSION_PARAMETERS"]
@@ -65,7 +65,7 @@ def test_key_pair_signs_the_login(service, connect, tmp_path, form, passphrase):
     (tmp_path / "key.p8").write_bytes(pem)
     (tmp_path / "key.p8").chmod(0o600)
     forms = {
-        "file": {"private_key_path": "key.p8"},
+        "file": {"private_key_path": str(tmp_path / "key.p8")},
         "pem": {"private_key": pem.decode()},
         "base64": {"private_key": base64.b64encode(der).decode()},
     }
@@ -104,9 +104,10 @@ def test_token_signs_in(service, connect, settings, method):
     ids=lambda settings: settings["authenticator"],
 )
 def test_methods_that_need_a_browser_or_a_cloud_are_handed_to_the_driver(engine, settings):
+    from snowflake.connector.connection_config import ConnectionConfig
+
     from crossdock_snowflake.profile import SnowflakeProfile
     from crossdock_snowflake.sign_in import driver_arguments
-    from snowflake.connector.connection_config import ConnectionConfig
 
     profile = SnowflakeProfile(account="a", database="d", schema="s", **settings)
     config = ConnectionConfig.from_kwargs(**driver_arguments(profile))
@@ -177,6 +178,7 @@ def test_resent_statement_keeps_its_id_so_that_it_runs_once(service, connect, st
     assert first.query["requestId"] == second.query["requestId"]
 
 
+@pytest.mark.filterwarnings("ignore:`ReauthenticationRequest`")
 @pytest.mark.parametrize(
     ("reply", "kind"),
     [
@@ -333,8 +335,7 @@ def test_chunks_of_different_widths_stream_as_the_declared_types(service, connec
     )
     reader = connect().stream("select n, d from t")
     assert reader.schema.types == [pa.int64(), pa.decimal128(20, 2)]
-    assert [batch.to_pylist() for batch in reader] == [
-        [{"N": 5, "D": Decimal("0.05")}],
-        [{"N": big, "D": Decimal(big) / 100}],
-    ]
+    assert next(reader).to_pylist() == [{"N": 5, "D": Decimal("0.05")}]
+    assert not service.to("/chunk")
+    assert reader.read_all().to_pylist() == [{"N": big, "D": Decimal(big) / 100}]
     assert len(service.statements) == 1

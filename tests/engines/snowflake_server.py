@@ -71,6 +71,7 @@ def timestamps(column, original=arrow.timestamp_to_sf_struct):
 if __name__ == "__main__":
     # Otherwise a statement that DuckDB does not know may send it to download an extension.
     server.shared_fs.duck_conn.execute("set global autoinstall_known_extensions = false")
+    server.shared_fs.create_schema_on_connect = False
     server.gcs_stage_info = stage_info
     FakeSnowflakeCursor.check_db_and_schema = check_statement
     FakeSnowflakeCursor.execute = execute

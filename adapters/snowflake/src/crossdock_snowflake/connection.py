@@ -38,6 +38,8 @@ _MISSING = "002003"
 _CANNOT_BE_PERFORMED = "002043"
 # A lock that was not granted in time, and a session or its token that has ended.
 _TRANSIENT_CODES = ("000625", "390111", "390112", "390113", "390114", "390115", "390195")
+# A login that got no answer has the same class and code as one that was refused.
+_UNREACHED = "Failed to login: HTTP request failed"
 # A merge that meets a duplicate quotes the whole row, which has no place in a log.
 _ROW_VALUES = re.compile(r"(?<=Row Values: )\[.*\]|(?<=Duplicate field key )'.*'", re.DOTALL)
 _CHANGES_SESSION = re.compile(
@@ -116,7 +118,7 @@ class SnowflakeConnection(SqlAlchemyConnection):
         kind = DatabaseError
         if code == _MISSING:
             kind = MissingRelationError
-        elif code in _TRANSIENT_CODES or isinstance(error, errors.OperationalError):
+        elif code in _TRANSIENT_CODES or isinstance(error, errors.OperationalError) or _UNREACHED in str(error):
             kind = TransientError
         classified = kind(_ROW_VALUES.sub("(hidden)", str(error).strip()))
         classified.code = code

@@ -40,9 +40,10 @@ def arrow_schema(description: Sequence[Any]) -> "pa.Schema":
 def arrow_batches(cursor: Any, schema: "pa.Schema") -> Iterator["pa.RecordBatch"]:
     import pyarrow as pa
 
-    # Nanoseconds cannot reach the year 9999, which is a common end for a snapshot's open rows.
-    for chunk in cursor.fetch_arrow_batches(force_microsecond_precision=True):
-        for batch in chunk.to_batches():
+    # One chunk at a time: `fetch_arrow_batches` reads far ahead, and fails if two chunks differ in type.
+    for chunk in cursor.get_result_batches() or ():
+        # Nanoseconds cannot reach the year 9999, which is a common end for a snapshot's open rows.
+        for batch in chunk.to_arrow(number_to_decimal=True, force_microsecond_precision=True).to_batches():
             yield pa.record_batch(list(map(_as_declared, batch.columns, schema.types)), schema=schema)
 
 

@@ -31,9 +31,6 @@ def driver_arguments(profile: SnowflakeProfile) -> dict[str, Any]:
     return _filled(arguments) | {
         "application": "crossdock",
         "autocommit": True,
-        "arrow_number_to_decimal": True,
-        # Megabytes of a result that are fetched ahead. The default is 1,536 for each thread.
-        "client_memory_limit": 256,
         # Cancelling is a second statement in the same session, which must not queue behind the first.
         "serialize_session_operations": False,
         "session_parameters": _filled(session)
