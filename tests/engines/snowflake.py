@@ -12,7 +12,7 @@ KNOWN_GAPS = {
     "test_freshness_from_metadata_*": "fakesnow's last_altered is always 1970",
     "test_materialized_view_*": "fakesnow makes a plain view, which it then cannot alter as a materialized one",
     "test_array_macros_*": "fakesnow mistranslates array_to_string over an ordered array_agg",
-    "test_hostile_name_*single_quote]": "fakesnow does not escape a name in its own catalog",
+    "test_hostile_name_*single_quote]": "fakesnow does not escape the name in its own status message",
     "test_hostile_name_*unicode]": "fakesnow's COPY turns a column's ß into SS",
 }
 
