@@ -53,6 +53,14 @@ def test_templates_see_no_secret(offline):
         ({"incremental_strategy": "insert_overwrite"}, "needs 'partition_by'"),
         (
             {
+                "incremental_strategy": "insert_overwrite",
+                "partition_by": {"field": "d", "copy_partitions": True},
+                "partitions": ["current_date()"],
+            },
+            "copy_partitions",
+        ),
+        (
+            {
                 "incremental_strategy": "microbatch",
                 "partition_by": {"field": "d", "granularity": "month"},
                 "event_time": "d",
@@ -79,8 +87,11 @@ def test_a_column_s_policy_tags_are_refused_rather_than_left_off(offline):
 @pytest.mark.parametrize(
     ("config", "kept"),
     [
-        ({"partition_by": {"field": "d", "granularity": "month"}}, [2]),
-        ({"partition_by": {"field": "n", "data_type": "int64", "range": {"start": 0, "end": 99, "interval": 10}}}, [2]),
+        ({"partition_by": {"field": "d", "granularity": "month"}}, [2, 3]),
+        (
+            {"partition_by": {"field": "n", "data_type": "int64", "range": {"start": 0, "end": 99, "interval": 10}}},
+            [2, 3],
+        ),
         ({"partition_by": {"field": "d"}, "partitions": ["date '2024-02-01'"]}, [1, 3]),
     ],
     ids=["month", "range", "static"],

@@ -5,6 +5,8 @@ import json
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -79,6 +81,22 @@ def test_every_page_is_read_though_one_fails_at_first(service, connection):
     assert len(service.ran) == 2
 
 
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_stream_has_exact_types_and_reads_a_page_at_a_time(service, connection, count):
+    wide, moment = Decimal(f"{'9' * 38}.{'9' * 38}"), datetime(9999, 12, 31, 23, 59, 59, 999999)
+    columns = {
+        "NUMERIC": (pa.decimal128(38, 9), "1234567890123456789.123456789", Decimal("1234567890123456789.123456789")),
+        "BIGNUMERIC": (pa.decimal256(76, 38), wide, wide),
+        "DATETIME": (pa.timestamp("us"), moment.isoformat(), moment),
+        "TIMESTAMP": (pa.timestamp("us", "UTC"), 253402300799999999, moment.replace(tzinfo=UTC)),
+    }
+    types, sent, values = zip(*columns.values(), strict=True)
+    service.run = lambda sql: ([{"name": name, "type": name} for name in columns], [sent] * count)
+    reader = connection.stream("select *")
+    assert (tuple(reader.schema.types), any("pageToken=2" in request for request in service.requests)) == (types, False)
+    assert [tuple(row.values()) for row in reader.read_all().to_pylist()] == [values] * count
+
+
 @pytest.mark.parametrize("request_pattern", ["/tables", "pageToken=2"])
 def test_a_forbidden_listing_is_neither_empty_nor_short(service, connection, request_pattern):
     service.add_table("s", "u")
@@ -129,9 +147,25 @@ def test_a_failed_request_is_repeated_and_the_dml_is_not(service, connection, fa
 
 
 def test_a_load_whose_reply_is_lost_adds_its_rows_once(service, connection):
+    values = [1, 2, 3]
     service.faults = [Fault("PUT", after=True)]
-    connection.load(TABLE, pa.table({"v": [1, 2, 3]}).to_reader(2))
-    assert ([row["v"] for row in service.loaded], service.faults) == ([1, 2, 3], [])
+    assert connection.load(TABLE, pa.table({"v": values}).to_reader(2)) == 3
+    assert ([row["v"] for row in service.loaded], service.faults) == (values, [])
+
+
+def test_a_load_states_the_types_that_parquet_leaves_open(service, connection):
+    row = {"naive": datetime(2024, 1, 1), "narrow": Decimal("1234567890123456789.123456789"), "wide": Decimal("1e-20")}
+    connection.load(TABLE, pa.Table.from_pylist([row]).to_reader())
+    (job,) = service.jobs.values()
+    fields = job["configuration"]["load"]["schema"]["fields"]
+    assert ([field["type"] for field in fields], service.loaded) == (["DATETIME", "NUMERIC", "BIGNUMERIC"], [row])
+
+
+def test_a_load_that_loses_rows_replaces_nothing(service, project):
+    service.load_limit = 1
+    (result,) = project.write({"seeds/t.csv": "v\n1\n2\n"}).workspace().seed().results
+    assert "2 rows were to be loaded, but 1 arrived" in result.message
+    assert not [sql for sql in service.ran if "`t`" in sql]
 
 
 def test_a_rate_limited_load_sends_its_whole_file_again(service, connection):
@@ -164,6 +198,17 @@ def test_other_failed_jobs_are_given_up(service, connect, sql, reason, jobs):
     with connect(job_retries=2) as connection, pytest.raises(DatabaseError) as caught:
         connection.execute(sql)
     assert (caught.value.code, len(service.jobs)) == (reason, jobs)
+
+
+def test_the_service_s_word_decides_what_is_a_script(service, connection):
+    service.statement_type, service.job_errors = lambda sql: "UPDATE", ["rateLimitExceeded"]
+    connection.execute(f"-- one; not two\n{DML}")
+    service.statement_type, service.job_errors = lambda sql: "SCRIPT", ["rateLimitExceeded"]
+    with pytest.raises(TransientError):
+        connection.execute("call s.two_updates()")
+    service.job_errors = ["rateLimitExceeded"]
+    connection.execute_idempotent(["drop table if exists s.a", "drop table if exists s.b"])
+    assert endings(service) == ["rateLimitExceeded", None, "rateLimitExceeded", "rateLimitExceeded", None]
 
 
 def test_a_failed_procedure_is_not_called_again(service, connection):
@@ -297,11 +342,31 @@ def test_each_method_sends_its_token(service, project, connect, key):
         assert service.tokens - {None} == {"Bearer issued"}, method
 
 
+@pytest.mark.usefixtures("unbounded")
+def test_oauth_takes_the_machine_s_default_credentials(service, connect, monkeypatch):
+    from google.oauth2.credentials import Credentials
+
+    monkeypatch.setattr("google.auth.default", lambda scopes: (Credentials("default"), None))
+    with connect(method="oauth") as connection:
+        connection.list_schemas(PROJECT)
+    assert service.tokens == {"Bearer default"}
+
+
+def test_a_secret_that_an_error_repeats_is_hidden(service, project):
+    service.faults = [Fault(".", ServiceError(403, "accessDenied", "no such token: hunter2-token"))]
+    project.use(project.profile | {"token": "hunter2-token"})
+    result = project.models(m="select 1 as v").cli("run", code=2)
+    written = "".join(path.read_text(errors="ignore") for path in project.folder.glob("*/*") if path.is_file())
+    assert "no such token" in result.stdout + result.stderr
+    assert "hunter2" not in result.stdout + result.stderr + written
+
+
 def test_federation_and_impersonation_are_set_up(service, project):
     """Their exchanges with Google have fixed addresses, so they are not run."""
+    from google.auth.transport.requests import Request
+
     from crossdock_bigquery.credentials import credentials_for
     from crossdock_bigquery.profile import BigQueryProfile
-    from google.auth.transport.requests import Request
 
     endpoint = {"type": "entra", "request_url": f"{service.url}/token", "request_data": "client_secret=x"}
     settings = {"database": PROJECT, "schema": "s", "workload_pool_provider_path": "//pool", "token_endpoint": endpoint}

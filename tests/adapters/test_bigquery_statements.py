@@ -120,7 +120,7 @@ def test_a_rebuild_that_stops_at_any_statement_is_repaired(project, service, bui
     ("kind", "own"),
     [
         ("view", []),
-        ("table", ["require_partition_filter = True", "partition_expiration_days = 7", "enable_change_history = True"]),
+        ("table", ["enable_change_history = True", "require_partition_filter = True", "partition_expiration_days = 7"]),
         (
             "materialized_view",
             ["enable_refresh = True", "refresh_interval_minutes = 30", "max_staleness = interval 1 hour"],
@@ -165,7 +165,7 @@ def test_each_kind_gets_its_options(build, kind, own):
         ({"unique_key": ["id", "v"], "incremental_strategy": "delete+insert", **FILTERED}, ";\ncommit transaction"),
         (
             {"incremental_strategy": "insert_overwrite", "partitions": ["current_date()", "'2024-01-01'"], **FILTERED},
-            "by source and (d in (current_date(), '2024-01-01'))",
+            "by source and d in (current_date(), '2024-01-01') and (",
         ),
     ],
 )
@@ -184,7 +184,7 @@ def test_insert_overwrite_names_its_partitions_as_constants(build, service, part
     assert "merge" not in build(**config)
     service.rows = [[value], [None]]
     merge = build(**config).partition("merge into")[2]
-    assert f", null) or {partition_by['field']} is null) then delete" in merge
+    assert ", null) then delete" in merge
     assert "select" not in merge
 
 
@@ -228,6 +228,21 @@ def test_header_and_latest_partition_share_the_script_of_the_query(project, buil
     assert "declare _dbt_max_partition date default (select max(d) from `test-project`.`s`.`m` where" in sent
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"unique_key": "id", "incremental_predicates": ["DBT_INTERNAL_DEST.d >= since"]},
+        {"incremental_strategy": "insert_overwrite", "partitions": ["since", "_dbt_max_partition"]},
+    ],
+    ids=["predicates", "partitions"],
+)
+def test_a_merge_may_use_the_variables_of_the_header(build, service, config):
+    config = config | {"partition_by": {"field": "d"}, "sql_header": "declare since date default current_date();"}
+    for _ in range(2):
+        build(materialized="incremental", **config)
+    assert "default current_date();\nmerge into" in service.ran[-2]
+
+
 @pytest.mark.parametrize("hard_deletes", ["ignore", "invalidate", "new_record"])
 @pytest.mark.parametrize(
     "strategy",
@@ -265,17 +280,43 @@ def test_contracts_keep_their_constraints(project, build, service):
     for config in ({}, {"labels": {"a": "b"}}, {"cluster_by": "id"}):
         sent = build(sql, materialized="table", contract={"enforced": True}, **config)
         assert "`id` int64 not null, `amount` numeric(10, 2), primary key (id) not enforced, constraint fk" in sent
-        assert service.ran[-2].startswith("create or replace table `test-project`.`s`.`m` copy")
+        assert service.ran[-1].startswith("create or replace table `test-project`.`s`.`m` copy")
+        assert service.table("s", "m")["tableConstraints"]
     assert "no unique constraint" in project.warnings[0]
+    assert "drop primary key" in build(sql, materialized="view")
+
+
+def test_a_contract_and_descriptions_reach_nested_fields(project, build, service):
+    required = {"constraints": [{"type": "not_null"}]}
+    columns = [
+        {"name": "who", "data_type": "record", **required},
+        {"name": "who.name", "data_type": "string", **required},
+        {"name": "who.home.zip", "data_type": "integer", "description": "Postal"},
+        {"name": "items", "data_type": "array"},
+        {"name": "items.n", "data_type": "int64"},
+    ]
+    project.write({"models/m.yml": {"models": [{"name": "m", "columns": columns}]}})
+    sql = "select struct('a' as name, struct(1 as zip) as home) as who, [struct(1 as n)] as items"
+    sent = build(sql, materialized="table", contract={"enforced": True}, persist_docs={"columns": True})
+    assert (
+        "(`who` struct<`name` string not null, `home` struct<`zip` INT64>> not null, `items` array<struct<`n` int64>>)"
+        in sent
+    )
+    assert service.table("s", "m")["schema"]["fields"][0]["fields"][1]["fields"][0]["description"] == "Postal"
+    with pytest.raises(AssertionError, match="breaks its contract: 'who'"):
+        build(sql.replace("1 as zip", "'1' as zip"), materialized="table", contract={"enforced": True})
 
 
 def test_seeds_and_data_tests(project, service):
     tests = ["unique", "not_null", {"accepted_values": {"values": [1], "quote": False}}]
     tests.append({"relationships": {"to": "ref('t')", "field": "id", "config": {"store_failures": True, "limit": 5}}})
-    config = {"column_types": {"price": "numeric(10,2)", "code": "string(3)"}, **FILTERED}
+    config = {
+        "column_types": {"price": "numeric(10,2)", "code": "string(3)", "f": "float", "j": "json", "g": "geography"},
+        **FILTERED,
+    }
     project.write(
         {
-            "seeds/t.csv": "id,d,at,price,code,größe,two words\n1,2024-01-01,2024-01-01 10:00:00,1.5,abc,true,0.5\n",
+            "seeds/t.csv": "id,d,at,price,code,größe,two words,f,j,g\n1,2024-01-01,2024-01-01 10:00:00,1.5,abc,true,0.5,1,{},POINT(1 2)\n",
             "seeds/t.yml": {
                 "seeds": [{"name": "t", "config": config, "columns": [{"name": "id", "data_tests": tests}]}]
             },
@@ -283,8 +324,9 @@ def test_seeds_and_data_tests(project, service):
     )
     project.build()
     assert sorted(statuses(project.build()).values()) == ["pass"] * 4 + ["success"]
-    (filtered,) = [sql for sql in service.ran if "require_partition_filter" in sql and "or replace" in sql]
-    assert filtered.startswith("create or replace table `test-project`.`s`.`t` partition by d")
+    # Only the finished table demands a filter: the staged one must be read whole.
+    filtered = {sql.partition(" options")[0] for sql in service.ran if "require_partition_filter" in sql}
+    assert filtered == {"create or replace table `test-project`.`s`.`t` partition by d"}
 
 
 @pytest.mark.parametrize("kind", ["table", "view", "materialized_view"])
@@ -302,8 +344,86 @@ def test_grants_and_descriptions(project, build, service, kind):
         f"grant `{role}` on {name} to 'group:a@example.com'",
     ]
     table = service.table("s", "m")
-    assert (table["description"], table["schema"]["fields"][1]["description"]) == ("It's\nours", "A value")
+    assert table["description"] == "It's\nours"
+    assert table["schema"]["fields"][1].get("description") == (None if kind == "materialized_view" else "A value")
     assert sum(request.startswith("PATCH") for request in service.requests) == 1
+
+
+def test_unchanged_descriptions_are_not_sent_again(project, build, service):
+    described = {"name": "m", "description": "Ours", "columns": [{"name": "v", "description": "A value"}]}
+    project.write({"models/m.yml": {"models": [described]}})
+    for _ in range(2):
+        build(materialized="incremental", persist_docs={"relation": True, "columns": True})
+    assert sum(request.startswith("PATCH") for request in service.requests) == 1
+
+
+def test_a_project_s_own_materialization_keeps_its_temporary_table_between_jobs(project, build, service):
+    own = """{% materialization own, default %}
+        {% set staged = make_temp_relation(this) %}
+        {% do run_query(create_table_as(true, staged, sql)) %}
+        {% do alter_column_type(staged, 'id', 'string') %}
+        {% call statement('main') %}{{ create_table_as(false, this, 'select * from ' ~ staged) }}{% endcall %}
+        {% set columns = adapter.get_columns_in_relation(staged) %}
+        {% do run_query(get_merge_sql(this, staged, 'id', columns)) %}
+        {% do run_query(get_delete_insert_merge_sql(this, staged, ['id', 'v'], columns)) %}
+        {% do run_query(get_empty_subquery_sql('select * from ' ~ this)) %}
+        {% do alter_relation_add_remove_columns(this, [api.Column.create('extra', 'float')], columns[1:]) %}
+        {% do adapter.truncate_relation(this) %}
+        {% do adapter.drop_relation(staged) %}
+        {{ return({'relations': [this]}) }}
+    {% endmaterialization %}"""
+    project.write({"macros/own.sql": own})
+    for _ in range(2):
+        sent = build(f"{ROW}, wanted", materialized="own", sql_header="declare wanted int64 default 1;")
+    assert "interval 12 hour" in sent
+    assert list(service.datasets["s"]) == ["m"]
+    assert [field["type"] for field in service.table("s", "m")["schema"]["fields"]] == ["STRING", "FLOAT"]
+
+
+def test_unit_tests_take_nested_values_as_dbt_writes_them(project, service):
+    row = {
+        "tags": ["a", "it's"],
+        "who": "struct('x' as name)",
+        "items": ["struct(1 as n)"],
+        "doc": {"k": 1},
+        "place": "st_geogpoint(1, 2)",
+    }
+    nested = "['a'] as tags, struct('a' as name) as who, [struct(1 as n)] as items, json '1' as doc, st_geogpoint(0, 0) as place"
+    test = {"name": "u", "model": "m", "given": [{"input": "ref('a')", "rows": [row, {}]}], "expect": {"rows": [row]}}
+    project.models(a=f"select {nested}", m="select * from {{ ref('a') }}").write(
+        {"models/u.yml": {"unit_tests": [test]}}
+    )
+    project.build()
+    (compared,) = [sql for sql in service.ran if "crossdock_side" in sql]
+    assert r"ARRAY<STRING>[cast('a' as string), cast('it\'s' as string)] as `tags`" in compared
+
+
+def test_tests_may_name_an_expression(project, service):
+    tests = [
+        {"unique": {"column_name": "id || '-' || v"}},
+        {"accepted_values": {"column_name": "upper(v)", "values": ["A"]}},
+    ]
+    project.models(m="select 'a' as id, 'b' as v").write(
+        {"models/m.yml": {"models": [{"name": "m", "data_tests": tests}]}}
+    )
+    assert sorted(statuses(project.build()).values()) == ["pass", "pass", "success"]
+
+
+def test_commands_make_fewer_requests_than_dbt(project, service):
+    """For 3 seeds, 5 models and 20 tests, dbt makes 17, 15 and 82."""
+    columns = [{"name": name, "data_tests": ["unique", "not_null"]} for name in ("id", "v")]
+    project.write({f"seeds/s{index}.csv": "id,v\n1,a\n" for index in range(3)})
+    for index, kind in enumerate(["view", "view", "view", "table", "table"]):
+        project.models(
+            **{f"m{index}": f"{{{{ config(materialized='{kind}') }}}} select * from {{{{ ref('s{index % 3}') }}}}"}
+        )
+    project.write({"models/m.yml": {"models": [{"name": f"m{index}", "columns": columns} for index in range(5)]}})
+    counts, service.page_size = [], 1000
+    for command in ["seed", "run", "test"] * 2:
+        service.requests.clear()
+        assert getattr(project.workspace(), command)().ok
+        counts.append(len(service.requests))
+    assert counts == [14, 6, 61, 16, 8, 61]
 
 
 def test_freshness_queries(project, build, service):
@@ -314,11 +434,13 @@ def test_freshness_queries(project, build, service):
     project.models(m=None)
     run, now = service.run, int(datetime.now(UTC).timestamp()) * 10**6
     # Values in the future bring out the queries that look behind them.
-    newest = [now, "2999-01-01", now * 2, "2999-01-01T00:00:00", "2999-01-01T00:00:00"]
+    future = {"DATE": "2999-01-01", "TIMESTAMP": now * 2} | dict.fromkeys(["DATETIME", "STRING"], "2999-01-01T00:00:00")
 
     def run_with_future_rows(sql):
         fields = run(sql)[0]
-        return fields, [{5: newest, 2: [newest[-1], "T"], 1: [None]}[len(fields)]]
+        if "spelling" in sql:
+            return fields, [[future["STRING"], "T"]]
+        return fields, [[now, *(future[field["type"]] for field in fields[1:])]] if "checked_at" in sql else [[None]]
 
     service.run = run_with_future_rows
     report = project.workspace().freshness()

@@ -23,6 +23,7 @@ KNOWN_GAPS = {
     "test_materialized_view_works_or_is_refused*": "bqemulator cannot replace a materialized view",
     "test_rebuild_changes_kind_and_keeps_other_views*-view-table]": _RENAME,
     "test_timestamp_snapshot_works_or_is_refused*": _NEW_COLUMN,
+    "test_type_survives_a_round_trip*-decimal]": "bqemulator makes a NUMERIC column with 18 digits, not 38",
 }
 
 # The emulator downloads this extension unless it is installed already.

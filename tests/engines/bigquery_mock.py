@@ -4,13 +4,13 @@ import io
 import json
 import re
 import threading
+import traceback
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 PROJECT = "test-project"
-PAGE_SIZE = 2
 
 
 class ServiceError(Exception):
@@ -40,6 +40,9 @@ class Service:
         # Each fails one job, before it has any effect.
         self.job_errors = []
         self.hangs = False
+        self.page_size = 2
+        # A load keeps only so many rows.
+        self.load_limit = None
         self.rows = []
         self.bindings = []
         # The statements that took effect, and the rows that loads added.
@@ -51,6 +54,10 @@ class Service:
     def run(self, sql):
         """Gives the result's fields and rows."""
         return [{"name": "v", "type": "INTEGER"}], self.rows
+
+    def statement_type(self, sql):
+        """The service may not say."""
+        return
 
     def add_table(self, dataset, name, **resource):
         reference = {"projectId": PROJECT, "datasetId": dataset, "tableId": name}
@@ -78,18 +85,21 @@ class Service:
                 fields, rows = self._results[job_id]
                 cells = [{"f": [{"v": value if value is None else str(value)} for value in row]} for row in rows]
                 whole = {"jobComplete": True, "schema": {"fields": fields}, "totalRows": str(len(rows))}
-                page = _page("rows", cells, query, "pageToken") if query.get("maxResults") != "0" else {}
+                page = self._page("rows", cells, query, "pageToken") if query.get("maxResults") != "0" else {}
                 return whole | page | {"jobReference": self.jobs[job_id]["jobReference"]}
             case "GET", "datasets":
                 found = [{"datasetReference": {"projectId": PROJECT, "datasetId": name}} for name in self.datasets]
-                return _page("datasets", found, query)
+                return self._page("datasets", found, query)
             case "GET", "datasets", dataset:
                 self.tables(dataset)
                 return {"datasetReference": {"projectId": PROJECT, "datasetId": dataset}}
             case "GET", "datasets", dataset, "tables":
-                return _page("tables", list(self.tables(dataset).values()), query)
+                return self._page("tables", list(self.tables(dataset).values()), query)
             case "GET" | "PATCH", "datasets", dataset, "tables", name:
-                self.table(dataset, name).update(json.loads(body or "{}"))
+                changes = json.loads(body or "{}")
+                if "schema" in changes and self.table(dataset, name)["type"] == "MATERIALIZED_VIEW":
+                    raise ServiceError(400, "invalid", "Schema update for materialized views is not supported")
+                self.table(dataset, name).update(changes)
                 return self.table(dataset, name)
             case "POST", "datasets", _, "tables", _, "getIamPolicy":
                 return {"bindings": self.bindings}
@@ -116,27 +126,32 @@ class Service:
             raise ServiceError(409, "duplicate", f"Already Exists: Job {PROJECT}:{job_id}")
         self.jobs[job_id] = job
         job["status"] = {"state": "RUNNING" if self.hangs else "DONE"}
+        job["statistics"] = {
+            "query": {"statementType": self.statement_type(job["configuration"].get("query", {}).get("query", ""))}
+        }
         try:
             if self.job_errors:
                 raise ServiceError(400, self.job_errors.pop(0))
             if upload:
                 from pyarrow import parquet
 
-                self.loaded += parquet.read_table(io.BytesIO(upload)).to_pylist()
+                rows = parquet.read_table(io.BytesIO(upload)).to_pylist()[: self.load_limit]
+                self.loaded += rows
+                job["statistics"] = {"load": {"outputRows": str(len(rows))}}
             elif not self.hangs:
                 sql = job["configuration"]["query"]["query"]
                 self._results[job_id] = self.run(sql)
                 self.ran.append(sql)
-                job["statistics"] = {"query": {"schema": {"fields": self._results[job_id][0]}}}
+                job["statistics"]["query"]["schema"] = {"fields": self._results[job_id][0]}
         except ServiceError as error:
             job["status"]["errorResult"] = error.detail
         return job
 
-
-def _page(key, items, query, token="nextPageToken"):
-    start = int(query.get("pageToken", 0))
-    end = start + PAGE_SIZE
-    return {key: items[start:end]} | ({token: str(end)} if end < len(items) else {})
+    def _page(self, key, items, query, token="nextPageToken"):
+        start = int(query.get("pageToken", 0))
+        end = start + self.page_size
+        # The service leaves out an empty list.
+        return ({key: items[start:end]} if items else {}) | ({token: str(end)} if end < len(items) else {})
 
 
 @contextmanager
@@ -163,6 +178,9 @@ def serving(service):
                         raise fault.error
                 except ServiceError as error:
                     status, reply = error.status, {"error": {**error.detail, "errors": [error.detail]}}
+                except Exception:
+                    # A mistake in the mock must not look like a lost connection, which the client would retry.
+                    status, reply = 400, {"error": {"message": traceback.format_exc()}}
                 content = json.dumps(reply).encode()
             self.send_response(status)
             self.send_header("content-length", str(len(content)))

@@ -121,15 +121,17 @@ class AnalysingService(Service):
                 self._variables.append(z.SimpleConstant(name_path=[name], type=kind, value=z.Value()))
                 script = script[declared.end() :]
             for statement, text in self._statements(script):
+                if re.search(r"cast\([^()]* as \w+\(\d", text):
+                    raise ServiceError(400, "invalidQuery", "Parameterized types are not allowed in CAST expressions")
                 fields = self._apply(statement, text)
         except ZetaSQLError as error:
             raise ServiceError(400, "invalidQuery", f"{error}\n{sql}") from None
         return fields, self._rows(sql)
 
+    def statement_type(self, sql):
+        return "SCRIPT" if ";\n" in sql else sql.split()[0].upper() if sql else None
+
     def _rows(self, sql):
-        if sql.startswith("select count(*) from"):
-            count, self.loaded = len(self.loaded), []
-            return [[count]]
         if "as failures" in sql:
             return [[0]]
         return [] if "having count(*) > 1" in sql else self.rows
@@ -145,14 +147,16 @@ class AnalysingService(Service):
         elif isinstance(statement, z.ResolvedDropStmt | z.ResolvedDropMaterializedViewStmt):
             self.datasets.get(dataset, {}).pop(name, None) if name else self.datasets.pop(dataset, None)
         elif isinstance(statement, z.ResolvedAlterTableStmt):
-            self._alter(statement.alter_action_list[0], dataset, name)
+            for action in statement.alter_action_list:
+                self._alter(action, dataset, name)
         return []
 
     def _create(self, statement, dataset, name, text):
         kind, layout = _KINDS[type(statement)], _layout(text)
+        keys = {"primaryKey": {"columns": ["any"]}} if getattr(statement, "primary_key", None) else None
         if source := getattr(statement, "copy_from", None):
             copied = self.table(dataset, source.table.name)
-            fields, layout = copied["schema"]["fields"], copied["layout"]
+            fields, layout, keys = copied["schema"]["fields"], copied["layout"], copied["tableConstraints"]
         elif kind == "TABLE":
             fields = [_field(column.name, column.type) for column in statement.column_definition_list]
         else:
@@ -160,7 +164,9 @@ class AnalysingService(Service):
         old = self.tables(dataset).get(name)
         if old and ("create or replace" not in text or (old["type"], old["layout"]) != (kind, layout)):
             raise ServiceError(400, "invalid", f"Cannot replace {name} with another kind or layout")
-        self.add_table(dataset, name, type=kind, schema={"fields": fields}, layout=layout, **layout)
+        self.add_table(
+            dataset, name, type=kind, schema={"fields": fields}, layout=layout, tableConstraints=keys, **layout
+        )
 
     def _alter(self, action, dataset, name):
         table = self.table(dataset, name)
@@ -169,7 +175,11 @@ class AnalysingService(Service):
             (new_name,) = action.new_path
             if new_name in self.tables(dataset):
                 raise ServiceError(409, "duplicate")
+            if table["type"] != "TABLE" or table["tableConstraints"]:
+                raise ServiceError(400, "invalid", f"Cannot rename {name}")
             self.add_table(dataset, new_name, **self.tables(dataset).pop(name))
+        elif isinstance(action, z.ResolvedDropPrimaryKeyAction):
+            table["tableConstraints"] = None
         elif isinstance(action, z.ResolvedAddColumnAction):
             fields.append(_field(action.column_definition.name, action.column_definition.type))
         else:

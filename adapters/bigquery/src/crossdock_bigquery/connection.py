@@ -1,8 +1,8 @@
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from crossdock.adapter import (
     Column,
@@ -18,6 +18,7 @@ from crossdock.adapter import (
 from crossdock_bigquery.credentials import credentials_for
 from crossdock_bigquery.dialect import DIALECT
 from crossdock_bigquery.jobs import Jobs, classified
+from crossdock_bigquery.nested import walk
 from crossdock_bigquery.profile import BigQueryProfile
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class BigQueryConnection(SqlAlchemyConnection):
         own = self.config.get(name)
         return getattr(self._profile, name) if own is None else own
 
-    def _query(self, sql: str, *, dry_run: bool = False) -> Any:
+    def _query(self, sql: str, *, dry_run: bool = False, idempotent: bool = False) -> Any:
         from google.cloud.bigquery import QueryJobConfig
 
         seconds = self._setting("job_execution_timeout_seconds")
@@ -95,10 +96,9 @@ class BigQueryConnection(SqlAlchemyConnection):
             priority=self._profile.priority.upper(), **{name: value for name, value in optional.items() if value}
         )
         once = self._jobs.patiently | {"retry": None, "job_retry": None}
-        # A semicolon in a string also counts, which costs a retry at worst.
-        one_statement = ";" not in sql.rstrip("; \n")
         return self._jobs.run(
-            lambda job_id: self.client.query(sql, config, job_id=job_id, **once), atomic=dry_run or one_statement
+            lambda job_id: self.client.query(sql, config, job_id=job_id, **once),
+            lambda job: dry_run or idempotent or _is_one_statement(job, sql),
         )
 
     def _result(self, job: Any) -> Any:
@@ -112,13 +112,18 @@ class BigQueryConnection(SqlAlchemyConnection):
         rows = [tuple(row) for row in result]
         return Rows([field.name for field in result.schema], rows)
 
-    def transaction(self) -> AbstractContextManager[None]:
+    def transaction(self) -> NoReturn:
         raise UnsupportedError("on BigQuery, a transaction must begin and end in one script")
 
     def execute_atomically(self, statements: Sequence[str]) -> Rows:
         # The service rolls back the open transaction of a script that fails.
         script = [DIALECT.begin, *statements, "commit transaction"] if len(statements) > 1 else statements
         return self.execute(";\n".join(script))
+
+    def execute_idempotent(self, statements: Sequence[str]) -> None:
+        """As one job, for statements that do no harm if they run again after a failure."""
+        with self.driver_errors():
+            self._query(self.before_statement(";\n".join(statements)), idempotent=True)
 
     def stream(self, sql: str) -> "pa.RecordBatchReader":
         import pyarrow as pa
@@ -140,26 +145,30 @@ class BigQueryConnection(SqlAlchemyConnection):
             script = self.before_statement(f"{preamble}select * from (\n{sql}\n) limit 0")
             return _columns(self._result(self._query(script)).schema)
 
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
-        from google.cloud.bigquery import LoadJobConfig
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int | None:
+        from google.cloud.bigquery import LoadJobConfig, SchemaField
         from pyarrow import parquet
 
-        found = self.metadata(table)
         config = LoadJobConfig(
             source_format="PARQUET",
+            create_disposition="CREATE_NEVER",
             write_disposition="WRITE_APPEND",
             # Without the schema, a timestamp with no zone would be taken for one in UTC.
-            schema=found.schema,
+            schema=[SchemaField(field.name, DIALECT.type_for(field.type).upper()) for field in data.schema],
             column_name_character_map="STRICT",
         )
         # One job for all batches: it is atomic, and a table takes only 1,500 a day.
         with tempfile.TemporaryFile() as file:
-            with parquet.ParquetWriter(file, data.schema) as writer:
+            with parquet.ParquetWriter(file, data.schema, coerce_timestamps="us") as writer:
                 for batch in data:
                     writer.write_batch(batch)
             sent = {"rewind": True, "timeout": self._jobs.patiently["timeout"], "job_config": config}
             with self.driver_errors():
-                self._jobs.run(lambda job_id: self.client.load_table_from_file(file, found, job_id=job_id, **sent))
+                job = self._jobs.run(
+                    lambda job_id: self.client.load_table_from_file(file, self._reference(table), job_id=job_id, **sent)
+                )
+        count: int | None = job.output_rows
+        return count
 
     # Metadata
 
@@ -223,18 +232,29 @@ class BigQueryConnection(SqlAlchemyConnection):
     def set_descriptions(self, relation: Relation, description: str | None, columns: Mapping[str, str]) -> None:
         """In one request, since a table takes only five changes in ten seconds."""
         table, changed = self.metadata(relation), []
-        if description:
+        if description and description != table.description:
             table.description = description
             changed.append("description")
-        if columns:
-            table.schema = [
-                field.to_api_repr() | ({"description": columns[field.name]} if field.name in columns else {})
-                for field in table.schema
-            ]
+        fields = [field.to_api_repr() for field in table.schema]
+        stale = {
+            name: field for name, field in walk(fields) if name in columns and field.get("description") != columns[name]
+        }
+        if stale:
+            for name, field in stale.items():
+                field["description"] = columns[name]
+            table.schema = fields
             changed.append("schema")
         if changed:
             with self.driver_errors():
                 self.client.update_table(table, changed, **self._jobs.patiently)
+
+
+def _is_one_statement(job: Any, sql: str) -> bool:
+    """One that fails has changed nothing, but the earlier statements of a script or a procedure stay done."""
+    if job.statement_type:
+        return bool(job.statement_type != "SCRIPT")
+    # The job failed before the service said what it is.
+    return not job.num_child_jobs and ";" not in sql.rstrip("; \n")
 
 
 def _kind(table: Any) -> RelationKind:

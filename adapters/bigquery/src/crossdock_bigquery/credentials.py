@@ -1,5 +1,8 @@
 """Signing in. Only `method: oauth` looks for credentials outside the profile."""
 
+# google-auth has few annotations.
+# mypy: allow-untyped-calls
+
 import base64
 import json
 from typing import Any

@@ -17,6 +17,7 @@ from crossdock.adapter import (
     UnsupportedError,
 )
 from crossdock_bigquery.layout import layout_clauses, partitioning
+from crossdock_bigquery.nested import nest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,6 +31,8 @@ _PLAIN_OPTIONS = {
 }
 _PARTITION_OPTIONS = ["require_partition_filter", "partition_expiration_days"]
 _LATEST_PARTITION = "_dbt_max_partition"
+# No cast gives these types; a function reads them from text.
+_PARSERS = {"json": "parse_json", "geography": "st_geogfromtext"}
 
 
 class BigQueryDialect(Dialect):
@@ -90,6 +93,9 @@ class BigQueryDialect(Dialect):
             return
         if not partitions:
             raise ProjectError(f"on BigQuery, the strategy '{config['incremental_strategy']}' needs 'partition_by'")
+        # Copying takes only the listed partitions of the new rows, where a merge takes them all.
+        if partitions.copy_partitions and config.get("partitions"):
+            raise UnsupportedError("the BigQuery adapter does not support copy_partitions together with 'partitions'")
         # A batch smaller than its partition would erase the batches before it.
         if config["incremental_strategy"] == "microbatch" and partitions.granularity != config["batch_size"]:
             raise ProjectError("on BigQuery, 'batch_size' must equal the granularity in 'partition_by'")
@@ -118,8 +124,26 @@ class BigQueryDialect(Dialect):
         raise UnsupportedError(f"BigQuery has no type for {arrow_type}")
 
     def cast(self, expression: str, type_name: str) -> str:
+        if parser := _PARSERS.get(type_name.lower()):
+            return f"{parser}({expression})"
         # Only a column's type may have a size, which then applies on assignment.
-        return super().cast(expression, re.sub(r"\s*\([\d\s,]+\)", "", type_name))
+        return super().cast(expression, re.sub(r"\s*\([\d\s,]+\)", "", self._sql_type(type_name)))
+
+    def _sql_type(self, name: str) -> str:
+        """A seed's `column_types` may use the API's names, such as FLOAT, which SQL lacks."""
+        return self.type_aliases.get(name.lower(), name)
+
+    def typed_literal(self, value: Any, type_name: str) -> str:
+        outer, _, inner = type_name.partition("<")
+        if outer.lower() == "array" and isinstance(value, list):
+            return f"{type_name}[{', '.join(self.typed_literal(item, inner[:-1]) for item in value)}]"
+        # YAML has no way to write these types, so the text is an expression.
+        if isinstance(value, str) and (inner or outer.lower() == "geography"):
+            return super().cast(value, type_name)
+        return super().typed_literal(value, type_name)
+
+    def nest(self, columns: Sequence[Column]) -> Sequence[Column]:
+        return nest(columns, self.quote)
 
     def within(self, column: str, start: datetime, end: datetime) -> str:
         moment = self.cast(column, "timestamp")
@@ -156,7 +180,6 @@ class BigQueryDialect(Dialect):
         return f"options ({', '.join(f'{key} = {value}' for key, value in options.items())})" if options else ""
 
     def preamble(self, sql: str, config: Config, table: Relation | None = None) -> str:
-        """The statements that a model's query needs ahead of it, in the same script. `table` is the model's own."""
         statements = []
         if _LATEST_PARTITION in sql and (partitions := partitioning(config)):
             field = partitions.field
@@ -169,17 +192,28 @@ class BigQueryDialect(Dialect):
     def create_as(self, relation: Relation, sql: str, config: Config, replace: bool = False) -> str:
         return self.preamble(sql, config) + super().create_as(relation, sql, config, replace)
 
+    def temporary(self, relation: Relation) -> Relation:
+        """A real temporary table would end with its job, so this is an ordinary one that expires."""
+        return relation.as_kind(RelationKind.TABLE)
+
+    def create_temporary_as(self, relation: Relation, sql: str) -> str:
+        return self.create_as(self.temporary(relation), sql, {"hours_to_expiration": 12}, replace=True)
+
     def create_table(
         self, table: Relation, columns: Sequence[Column], config: Config, constraints: Sequence[str] = ()
     ) -> str:
         # Such a table is only staged, and must be read whole. Its other options come with the swap.
         kept = {key: config.get(key) for key in ("partition_by", "cluster_by", "kms_key_name")}
+        columns = [Column(column.name, self._sql_type(column.type)) for column in columns]
         return super().create_table(table, columns, kept, constraints)
 
     def copy_table(self, source: Relation, target: Relation, config: Config) -> str:
         """Unlike a query, a copy keeps the constraints and scans nothing."""
         head = self.create_clause(target, config, replace=True)
         return f"{head} copy {self.render(source)} {self._options(target, config)}".rstrip()
+
+    def alter_table(self, table: Relation, actions: Sequence[str]) -> str:
+        return f"alter table {self.render(table)} {', '.join(actions)}"
 
     def partition_by_date(self, column: str) -> Any:
         return {"field": column, "data_type": "date"}

@@ -1,4 +1,4 @@
-"""Running a job to its end. It is sent again only when it is known to have changed nothing."""
+"""Running a job to its end. It is sent again only when that cannot apply a change twice."""
 
 import re
 import threading
@@ -63,15 +63,17 @@ class Jobs:
         """The thread in `run` tells the service, as only it knows when the job exists."""
         self._cancelled.set()
 
-    def run(self, submit: Callable[[str], Any], *, atomic: bool = True) -> Any:
-        """`submit` starts the job under the id that it is given. Gives the job, once it has succeeded."""
+    def run(self, submit: Callable[[str], Any], may_repeat: Callable[[Any], bool] = lambda job: True) -> Any:
+        """`submit` starts the job under the id that it is given. Gives the job, once it has succeeded.
+
+        `may_repeat` says whether a job that has failed is safe to run again.
+        """
         self._cancelled.clear()
         deadline = time.monotonic() + self._profile.job_retry_deadline_seconds
         retries, pause = self._profile.job_retries, _FIRST_PAUSE
         while (job := self._finished(submit)).error_result:
             error = _reported(job.error_result)
-            # The earlier statements of a failed script stay done.
-            repeatable = atomic and not job.num_child_jobs and isinstance(error, TransientError)
+            repeatable = may_repeat(job) and isinstance(error, TransientError)
             retries -= error.code not in _RATE_LIMITS
             if not repeatable or retries < 0 or time.monotonic() + pause > deadline or self._cancelled.wait(pause):
                 raise error

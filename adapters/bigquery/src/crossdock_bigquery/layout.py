@@ -22,6 +22,7 @@ class Partitioning(msgspec.Struct):
     granularity: Literal["hour", "day", "month", "year"] = "day"
     range: Range | None = None
     time_ingestion_partitioning: bool = False
+    copy_partitions: bool = False
 
     def __post_init__(self) -> None:
         if (self.data_type == "int64") != bool(self.range):

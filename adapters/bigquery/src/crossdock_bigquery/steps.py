@@ -5,6 +5,7 @@ from crossdock.adapter import Column, Config, Connection, Relation, RelationKind
 from crossdock_bigquery.connection import BigQueryConnection
 from crossdock_bigquery.dialect import DIALECT
 from crossdock_bigquery.layout import has_layout, partitioning
+from crossdock_bigquery.nested import walk
 
 
 class BigQuerySteps(Steps):
@@ -29,11 +30,23 @@ class BigQuerySteps(Steps):
 
     def swap(self, connection: Connection, change: Replacement, staged: Relation) -> None:
         """Copies rather than renames: the staged table lacks the target's options, and the name is never missing."""
-        if not change.has_constraints or (change.existing and not self.replaces_in_place(connection, change)):
-            self.replace(connection, change, f"select * from {DIALECT.render(staged)}")
+        assert isinstance(connection, BigQueryConnection)
+        everything = f"select * from {DIALECT.render(staged)}"
+        statements = [DIALECT.create_as(change.target, everything, change.config, replace=True)]
+        if change.existing and not self.replaces_in_place(connection, change):
+            self.replace(connection, change, everything)
+            statements = []
         if change.has_constraints:
-            connection.execute(DIALECT.copy_table(staged, change.target, change.config))
-        connection.execute(DIALECT.drop(staged))
+            statements = [DIALECT.copy_table(staged, change.target, change.config)]
+        connection.execute_idempotent([*statements, DIALECT.drop(staged)])
+
+    def displace(self, connection: Connection, change: Replacement, install: str) -> Rows:
+        assert isinstance(connection, BigQueryConnection)
+        assert change.existing is not None
+        # A table with a primary key cannot be renamed.
+        if (keys := connection.metadata(change.existing).table_constraints) and keys.primary_key:
+            connection.execute(DIALECT.alter_table(change.existing, ["drop primary key"]))
+        return super().displace(connection, change, install)
 
     @contextmanager
     def scratch_table(self, connection: Connection, target: Relation, sql: str) -> Iterator[Relation]:
@@ -62,7 +75,19 @@ class BigQuerySteps(Steps):
             self.replace(
                 connection, change, f"select * replace ({', '.join(casts)}) from {table} target where {everything}"
             )
-        super().alter_columns(connection, change, add, drop, [])
+        # Many columns to a statement, since a table takes only five changes in ten seconds.
+        for actions in (
+            [f"add column {DIALECT.quote(column.name)} {column.type}" for column in add],
+            [f"drop column {DIALECT.quote(column.name)}" for column in drop],
+        ):
+            if actions:
+                connection.execute(DIALECT.alter_table(change.target, actions))
+
+    def commentable(self, connection: Connection, relation: Relation) -> list[str]:
+        assert isinstance(connection, BigQueryConnection)
+        if relation.kind is RelationKind.MATERIALIZED_VIEW:
+            return []  # The service refuses any change to its schema.
+        return [name for name, _ in walk([field.to_api_repr() for field in connection.metadata(relation).schema])]
 
     def comment(
         self, connection: Connection, relation: Relation, description: str | None, columns: Mapping[str, str]
@@ -77,12 +102,13 @@ class BigQuerySteps(Steps):
         assert partitions is not None
         start = partitions.first_value()
         listed = [str(value) for value in config.get("partitions") or ()]
+        preamble = DIALECT.preamble(" ".join(listed), config, table) if listed else ""
         if not listed:
             # Read first: a subquery in their place would scan, and bill, every partition.
             rows = connection.execute(f"select distinct {start} from {DIALECT.render(staged)}").rows
             listed = [DIALECT.literal(row[0]) for row in rows]
         if not listed:
             return Rows(affected=0)
-        replaced = f"{start} in ({', '.join(listed)})" + (f" or {partitions.field} is null" if "null" in listed else "")
-        conditions = [f"({replaced})", *DIALECT.required_conditions(config, "target")]
-        return connection.execute(DIALECT.overwrite(table, staged, columns, " and ".join(conditions)))
+        # As under dbt, old rows whose partition is null are never replaced.
+        conditions = [f"{start} in ({', '.join(listed)})", *DIALECT.required_conditions(config, "target")]
+        return connection.execute(preamble + DIALECT.overwrite(table, staged, columns, " and ".join(conditions)))
