@@ -123,3 +123,15 @@ def test_timestamp_snapshot_closes_the_old_version(project):
         sql = f"select 1 as id, {day} as v, timestamp '2024-01-0{day}' as changed"
         project.write({"snapshots/s.sql": f"{{% snapshot s %}}{config} {sql}{{% endsnapshot %}}"}).build()
     assert project.rows("s", "v, dbt_valid_to is null as is_open") == [(1, False), (2, True)]
+
+
+def test_a_snapshot_table_in_dbt_s_shape_carries_on(project):
+    project.sql(
+        "create schema `$s`",
+        """create table `$s`.s as select 1 as id, 'old' as v, timestamp '2024-01-01' as changed, 'from dbt' as dbt_scd_id,
+        timestamp '2024-01-01' as dbt_updated_at, timestamp '2024-01-01' as dbt_valid_from, cast(null as timestamp) as dbt_valid_to""",
+    )
+    config = "{{ config(strategy='timestamp', unique_key='id', updated_at='changed') }}"
+    sql = "select 1 as id, 'new' as v, timestamp '2024-01-02' as changed"
+    project.write({"snapshots/s.sql": f"{{% snapshot s %}}{config} {sql}{{% endsnapshot %}}"}).build()
+    assert project.rows("s", "v, dbt_valid_to is null as is_open") == [("new", True), ("old", False)]

@@ -1,5 +1,6 @@
 """Whole builds against a mock in which zetasql must accept every statement, or the build fails."""
 
+import shutil
 from datetime import UTC, date, datetime
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from crossdock.adapter import DatabaseError, Relation, RelationKind
 from crossdock.testing.suite.macros import _TIMES, MACRO_VALUES
 from tests.engines.bigquery_mock import serving
-from tests.workbench import Workbench, statuses
+from tests.workbench import EXAMPLE, Workbench, statuses
 
 pytestmark = pytest.mark.engines("bigquery")
 
@@ -73,6 +74,12 @@ def build(project, service):
 def test_the_analyser_refuses_what_bigquery_would(project, sql):
     with pytest.raises(DatabaseError):
         project.sql(sql)
+
+
+def test_the_example(project):
+    shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("target"))
+    project.use(project.profile, "shop")
+    assert [len(project.build(**options).results) for options in ({}, {}, {"empty": True})] == [17] * 3
 
 
 def test_every_change_of_kind(build, service):

@@ -121,6 +121,7 @@ class AnalysingService(Service):
                 self._variables.append(z.SimpleConstant(name_path=[name], type=kind, value=z.Value()))
                 script = script[declared.end() :]
             for statement, text in self._statements(script):
+                # The analyser allows this, and BigQuery does not.
                 if re.search(r"cast\([^()]* as \w+\(\d", text):
                     raise ServiceError(400, "invalidQuery", "Parameterized types are not allowed in CAST expressions")
                 fields = self._apply(statement, text)
