@@ -8,7 +8,7 @@ import nox
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 
-ENGINES = ("duckdb", "sqlite", "postgres")
+ENGINES = ("duckdb", "sqlite", "postgres", "snowflake", "bigquery", "spark")
 PROJECT = nox.project.load_toml("pyproject.toml")
 CONSTRAINTS = ("-c", ".ci/constraints.txt")
 
@@ -44,7 +44,14 @@ def lint(session: nox.Session) -> None:
 def add_engine_session(engine: str) -> None:
     def tests(session: nox.Session) -> None:
         install(session, engine)
-        session.run("pytest", "-q", "-n", "auto", "--engine", engine, *session.posargs)
+        if Path(f".ci/{engine}-tests.txt").exists():
+            session.install(*CONSTRAINTS, "-r", f".ci/{engine}-tests.txt")
+        if Path(f".ci/{engine}-emulator.txt").exists():
+            emulator = side_environment(session, f"{engine}-emulator", "-r", f".ci/{engine}-emulator.txt")
+            session.env["CROSSDOCK_TEST_EMULATOR_BIN"] = str(emulator)
+        # Each worker would start a server of its own, and these are slow to start.
+        workers = "0" if engine in ("bigquery", "spark") else "auto"
+        session.run("pytest", "-q", "-n", workers, "--engine", engine, *session.posargs)
 
     tests.__doc__ = f"The tests that run on {engine}."
     nox.session(name=engine)(tests)

@@ -16,6 +16,7 @@ ADAPTER = Adapter(
     connect=BigQueryConnection,
     steps=BigQuerySteps(),
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={"method": "oauth", "project": "my-project", "dataset": "dev", "location": "US"},
 )
 

@@ -80,6 +80,7 @@ class BigQueryDialect(Dialect):
         "timestamptz": "timestamp",
     }
     type_aliases = {"text": "STRING", "float": "FLOAT64", "integer": "INT64", "bigint": "INT64"}
+    default_decimal = (38, 9)
     current_timestamp = "current_timestamp()"
     begin = "begin transaction"
     default_incremental_strategy = "merge"
@@ -113,15 +114,14 @@ class BigQueryDialect(Dialect):
             name = f"numeric({sum(digits)},{digits[1]})"
         return super().arrow_type(name)
 
-    def type_for(self, arrow_type: "pa.DataType") -> str:
-        import pyarrow as pa
+    def array_of(self, element_type: str) -> str:
+        return f"array<{element_type}>"
 
-        if not isinstance(arrow_type, pa.Decimal128Type | pa.Decimal256Type):
-            return super().type_for(arrow_type)
+    def decimal_type(self, precision: int, scale: int) -> str:
         for name, (before, after) in _DECIMALS.items():
-            if arrow_type.precision - arrow_type.scale <= before and arrow_type.scale <= after:
+            if precision - scale <= before and scale <= after:
                 return name
-        raise UnsupportedError(f"BigQuery has no type for {arrow_type}")
+        raise UnsupportedError(f"BigQuery has no type for decimal({precision},{scale})")
 
     def cast(self, expression: str, type_name: str) -> str:
         if parser := _PARSERS.get(type_name.lower()):

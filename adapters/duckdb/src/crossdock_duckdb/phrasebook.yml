@@ -11,8 +11,9 @@ reads:
   sign(a:number): sign(a)
   "[floor|ceil|ceiling](a:whole)": cast(a as double)
   round(a:float): round_half_away(a)
+  round(a:double, b:positive): round_binary(a, b)
+  round(a:real, b:positive): cast(round_binary(cast(a as double), b) as real)
   round(a:double, b:whole): round_scaled(a, b)
-  round(a:real, b:whole): cast(round_scaled(cast(a as double), b) as real)
   trunc(a:number): toward_zero(a)
   log(a:number): log10(a)
   cast(a:float as integer): round_half_even(a)
@@ -106,6 +107,7 @@ reads:
 writes:
   whole_quotient: a // b
   round_half_away: round(a)
+  round_binary: round(a, b)
   round_half_even: round_even(a, 0)
   fifteen_digits: cast(printf('%.15g', a) as decimal(38, 18))
   six_digits: cast(printf('%.6g', a) as double)

@@ -16,6 +16,7 @@ ADAPTER = Adapter(
     connect=SnowflakeConnection,
     steps=SnowflakeSteps(),
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={
         "account": "",
         "user": "",

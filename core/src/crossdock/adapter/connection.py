@@ -45,8 +45,8 @@ class Connection(ABC):
         """The rows of a query, in bounded memory."""
 
     @abstractmethod
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
-        """Append rows to an existing table that has the same columns."""
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int | None:
+        """Append rows to an existing table that has the same columns. May give the warehouse's own count of them."""
 
     @abstractmethod
     def list_schemas(self, database: str | None) -> list[str]: ...

@@ -1,5 +1,6 @@
 """A warehouse's SQL, as pure functions. The defaults are standard SQL; override what differs."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,14 +52,18 @@ class Dialect:
     type_aliases: ClassVar[Mapping[str, str]] = {"string": "TEXT"}
     # Read as UTC if it has no zone.
     current_timestamp: ClassVar[str] = "current_timestamp"
+    # Where the warehouse's own date functions start a week.
+    first_weekday: ClassVar[str] = "sunday"
     begin: ClassVar[str] = "begin"
     default_incremental_strategy: ClassVar[str] = "delete+insert"
     # How a microbatch replaces its time window: by "delete+insert" on time, or by another strategy.
     microbatch_strategy: ClassVar[str] = "delete+insert"
-    # Without sessions a `sql_header` cannot run ahead of the build, so `create_as` must put it in front.
+    # Without sessions a `sql_header` cannot run ahead of the build, so `preamble` and `create_as` must give it.
     header_joins_statement: ClassVar[bool] = False
     # Settings that this warehouse's users may have, and that would change the result if ignored.
     refused_configs: ClassVar[frozenset[str]] = frozenset()
+    # Macros that this warehouse's users may override, and that no build of ours calls.
+    refused_overrides: ClassVar[frozenset[str]] = frozenset()
 
     # Capabilities
 
@@ -170,18 +175,27 @@ class Dialect:
         return types.to_arrow(self.portable_type(name), *types.split_type(name)[1:])
 
     def type_for(self, arrow_type: "pa.DataType") -> str:
-        if str(arrow_type).startswith("decimal"):
+        import pyarrow as pa
+
+        if isinstance(arrow_type, pa.Decimal128Type | pa.Decimal256Type):
             self.require(Feature.EXACT_DECIMALS, {}, "Give the column a text or floating-point type.")
+            return self.decimal_type(arrow_type.precision, arrow_type.scale)
+        if isinstance(arrow_type, pa.ListType):
+            self.require(Feature.ARRAYS, {})
+            return self.array_of(self.type_for(arrow_type.value_type))
         return types.from_arrow(arrow_type, self.types)
 
     def adopted_type(self, name: str, origin: "Dialect") -> str:
         """This warehouse's name for another's type. A type that it lacks is text."""
         portable, (_, size, scale) = origin.portable_type(name), types.split_type(name)
         if portable == "decimal" and size:
-            return f"{self.types['decimal']}({size},{scale or 0})"
+            return self.decimal_type(size, scale or 0)
         if name.endswith("[]") and Feature.ARRAYS in self.capabilities.features:
             return self.array_of(self.adopted_type(name[:-2], origin))
         return self.types.get(portable or "", self.types["text"])
+
+    def decimal_type(self, precision: int, scale: int) -> str:
+        return f"{self.types['decimal']}({precision},{scale})"
 
     def array_of(self, element_type: str) -> str:
         return f"{element_type}[]"
@@ -211,6 +225,16 @@ class Dialect:
             return self.cast(f"'{value}'", self.types["double"])
         return format(value, "f") if isinstance(value, Decimal) else repr(value)
 
+    def typed_literal(self, value: Any, type_name: str) -> str:
+        """A value from a YAML or CSV file, as an expression of a column's type."""
+        literal = self.literal(json.dumps(value) if isinstance(value, dict | list) else value)
+        # A cast to a sized text type would cut the value short.
+        return self.cast(literal, self.types["text"] if self.portable_type(type_name) == "text" else type_name)
+
+    def nest(self, columns: Sequence[Column]) -> Sequence[Column]:
+        """Where a declared column `a.b` means a field of the column `a`, fold it into that column's type."""
+        return columns
+
     def within(self, column: str, start: datetime, end: datetime) -> str:
         """A condition on a date, or on a timestamp with or without a zone. The bounds are UTC."""
         # The bounds are left untyped to take the column's type; a column without a zone ignores the offset.
@@ -239,6 +263,10 @@ class Dialect:
 
     def options_clause(self, relation: Relation, config: Config) -> str:
         """Partitioning, clustering and the like, which follow the name and the column list."""
+        return ""
+
+    def preamble(self, sql: str, config: Config, table: Relation | None = None) -> str:
+        """What must stand ahead of `sql` in the same script. `table` is the node's own, if it keeps its rows."""
         return ""
 
     def create_as(self, relation: Relation, sql: str, config: Config, replace: bool = False) -> str:

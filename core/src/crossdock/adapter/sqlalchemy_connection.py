@@ -86,7 +86,7 @@ class SqlAlchemyConnection(Connection):
             return values
         return [str(value) if isinstance(value, date | time) else value for value in values]
 
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int | None:
         style = self.engine.dialect.loaded_dbapi.paramstyle
         percent = style in ("format", "pyformat")
         marks = [
@@ -98,6 +98,7 @@ class SqlAlchemyConnection(Connection):
             for batch in data:
                 if batch.num_rows:
                     cursor.executemany(statement, list(zip(*map(self.from_arrow, batch.columns), strict=True)))
+        return None
 
     def _inspector(self) -> "sa.Inspector":
         import sqlalchemy as sa

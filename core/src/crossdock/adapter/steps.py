@@ -140,6 +140,10 @@ class Steps:
         ]:
             connection.execute(statement)
 
+    def commentable(self, connection: Connection, relation: Relation) -> list[str]:
+        """The names of the columns that can have a description."""
+        return [column.name for column in connection.columns(relation)]
+
     def comment(
         self, connection: Connection, relation: Relation, description: str | None, columns: Mapping[str, str]
     ) -> None:

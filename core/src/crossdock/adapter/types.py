@@ -92,8 +92,6 @@ def from_arrow(arrow_type: "pa.DataType", spellings: Mapping[str, str]) -> str:
     import pyarrow as pa
 
     kinds = pa.types
-    if isinstance(arrow_type, pa.Decimal128Type | pa.Decimal256Type):
-        return f"{spellings['decimal']}({arrow_type.precision},{arrow_type.scale})"
     if isinstance(arrow_type, pa.TimestampType):
         return spellings["timestamptz" if arrow_type.tz else "timestamp"]
     if kinds.is_integer(arrow_type):

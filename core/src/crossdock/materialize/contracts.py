@@ -18,17 +18,19 @@ def create(build: Build, kind: RelationKind, query: str) -> int | None:
     if declared is None or kind is not RelationKind.TABLE:
         return build.replace(kind, query)
     connection, dialect = build.connection, build.dialect
-    columns = [
-        Column(item["name"], " ".join([_type(build, item, query), *_clauses(build, item["constraints"], query)]))
-        for item in declared
-    ]
+    columns = dialect.nest(
+        [
+            Column(item["name"], " ".join([_type(build, item, query), *_clauses(build, item["constraints"], query)]))
+            for item in declared
+        ]
+    )
     constraints = list(_clauses(build, build.config["table_constraints"], query))
     names = [column.name for column in columns]
     change = replace(build.replacement(kind), has_constraints=True)
     with build.steps.staging(connection, change.target) as staged:
         connection.execute(dialect.create_table(staged, columns, build.config, constraints))
         ordered = f"select {dialect.column_list(names)} from (\n{query}\n) contracted"
-        rows = connection.execute(dialect.insert(staged, names, ordered))
+        rows = connection.execute(dialect.preamble(query, build.config) + dialect.insert(staged, names, ordered))
         build.steps.swap(connection, change, staged)
     build.record(change.target)
     return rows.affected
@@ -41,10 +43,9 @@ def check_contract(build: Build, query: str) -> None:
     if not declared:
         raise ProjectError("the contract is enforced, but it declares no columns")
     dialect = build.dialect
+    columns = dialect.nest([Column(item["name"], _type(build, item, query)) for item in declared])
     # The warehouse spells both sides, so that `int` and `integer` agree. Sizes are not compared.
-    nulls = ", ".join(
-        f"{dialect.cast('null', _type(build, item, query))} as {dialect.quote(item['name'])}" for item in declared
-    )
+    nulls = ", ".join(f"{dialect.cast('null', column.type)} as {dialect.quote(column.name)}" for column in columns)
     wanted, found = (
         {column.name.lower(): split_type(column.type)[0].lower() for column in build.connection.describe(sql)}
         for sql in (f"select {nulls}", query)

@@ -61,6 +61,6 @@ def persist_descriptions(build: Build, relation: Relation) -> None:
     described = {
         name.lower(): column["description"] for name, column in node.columns.items() if column.get("description")
     }
-    existing = build.connection.columns(relation) if wanted.get("columns") and described else []
-    columns = {column.name: described[column.name.lower()] for column in existing if column.name.lower() in described}
+    existing = build.steps.commentable(build.connection, relation) if wanted.get("columns") and described else []
+    columns = {name: described[name.lower()] for name in existing if name.lower() in described}
     build.steps.comment(build.connection, relation, node.description if wanted.get("relation") else None, columns)

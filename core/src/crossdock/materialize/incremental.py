@@ -117,6 +117,8 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
     keys = [rewrite(key, {"": table}) for key in listed(config, "unique_key")]
     predicates = listed(config, "incremental_predicates") or listed(config, "predicates")
     conditions = [f"({rewrite(text, {target: table, source: staged})})" for text in predicates]
+    # A predicate may use what the model's header declares.
+    preamble = dialect.preamble(" ".join(conditions), config, table) if conditions else ""
     conditions += dialect.required_conditions(config, target)
     if strategy == "insert_overwrite":
         return build.steps.overwrite_partitions(connection, table, staged, names, config)
@@ -126,7 +128,7 @@ def _apply(build: Build, table: Relation, staged: Relation, columns: Sequence[Co
         merge = Merge(
             target=table, source=staged, target_alias=target, source_alias=source, on=on, update=update, insert=names
         )
-        return connection.execute(dialect.merge(merge))
+        return connection.execute(preamble + dialect.merge(merge))
     statements = [dialect.insert(table, names, f"select {dialect.column_list(names)} from {dialect.render(staged)}")]
     if strategy == "delete+insert":
         if window:

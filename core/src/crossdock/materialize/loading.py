@@ -57,10 +57,11 @@ def _load_all(connection: Connection, table: Relation, data: "pa.RecordBatchRead
             yield batch
 
     batches = counted()
-    connection.load(table, pa.RecordBatchReader.from_batches(data.schema, batches))
+    stored = connection.load(table, pa.RecordBatchReader.from_batches(data.schema, batches))
     for _ in batches:
         pass  # Rows that the adapter never asked for must count as missing.
-    stored = connection.execute(f"select count(*) from {connection.dialect.render(table)}").rows[0][0]
+    if stored is None:
+        stored = connection.execute(f"select count(*) from {connection.dialect.render(table)}").rows[0][0]
     if stored != sent:
         raise DatabaseError(f"{sent} rows were to be loaded, but {stored} arrived; nothing was replaced")
     return sent

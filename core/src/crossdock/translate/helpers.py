@@ -85,7 +85,7 @@ def whole_decimal(translation: "Translation", value: Value) -> Value:
 @helper
 def decimal_text(translation: "Translation", value: Value) -> Value:
     type, sized = value.type, translation.source.default_decimal is not None
-    if type.scale is None or (type.ragged and not sized):
+    if type.scale is None or (type.ragged and not sized) or "casts drop sizes" in translation.writer.book.habits:
         raise UntranslatableError("the number of digits that it prints varies", fix="Cast it to a decimal with a size.")
     return translation.writer.cast(translation.writer.cast(value, Type("decimal", type.scale)), Type("text"))
 

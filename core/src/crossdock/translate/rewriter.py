@@ -14,6 +14,7 @@ from crossdock.run.state import Run
 from crossdock.translate.clock import pinned
 from crossdock.translate.expressions import Translation
 from crossdock.translate.parsing import grammar_of, parse
+from crossdock.translate.phrasebook import phrasebook
 from crossdock.translate.scope import Shape
 from crossdock.translate.statements import Statements
 from crossdock.translate.values import Type, UntranslatableError, type_named
@@ -54,15 +55,21 @@ class Schemas:
     def typed(self, columns: list[Column], reader: Node) -> Shape:
         dialect = self.run.sessions[reader.connection].dialect
         shape = [(column.name, type_named(column.type, dialect)) for column in columns]
+        if self._has_no_integers(reader):
+            shape = [(name, Type("bigint") if type == Type("decimal", 0, 38) else type) for name, type in shape]
         if self.run.author(reader).dialect.default_decimal:
             return shape
         # A decimal of no fixed size is copied at the full width, and its values were printed each in its own way.
         return [(name, replace(type, ragged=type.size == 38 and bool(type.scale))) for name, type in shape]
 
+    def _has_no_integers(self, reader: Node) -> bool:
+        adapter = self.run.sessions[reader.connection].target.adapter
+        return "integers are decimals" in phrasebook(adapter.phrasebook, adapter.dialect.sqlglot_name).habits
+
     def _is_lossy(self, type: Type, reader: Node) -> bool:
         """Whether the target stores several of the source's types as this one."""
         author, target = self.run.author(reader).dialect, self.run.sessions[reader.connection].dialect
-        if Feature.TYPED_TIMESTAMPS not in target.capabilities.features:
+        if Feature.TYPED_TIMESTAMPS not in target.capabilities.features or self._has_no_integers(reader):
             return True
         return (
             type.ragged

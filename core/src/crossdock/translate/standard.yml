@@ -24,6 +24,10 @@ meanings:
   round_half_away(float) rounded: = case when a < 0 then -floor(0.5 - a) else floor(a + 0.5) end
   round_half_even(float) rounded: = case when a - floor(a) = 0.5 then 2 * floor(float_quotient(a, 2) + 0.5) else floor(a + 0.5) end
   round_scaled(float, whole) double: = float_quotient(round_half_away(a * power(10, b)), power(10, b))
+  # By the float's exact value: 2.675 is a little less than that, though a hundred times it rounds to 267.5.
+  round_binary(double, whole) double: = float_quotient(sign(a) * round_product(abs(a), power(10, b)), power(10, b))
+  round_product(double, double) double: = floor(a * b + 0.5) - case when a * b - floor(a * b) = 0.5 and (high_half(a) * b - a * b) + (a - high_half(a)) * b < 0 then 1 else 0 end
+  high_half(double) double: = a * 134217729 - (a * 134217729 - a)
   # The decimal with the digits that the float prints.
   shortest_decimal(float) decimal: = cast(unchecked_text(a) as decimal(38, 18))
   # Only as many digits as the float really holds.
@@ -76,6 +80,7 @@ meanings:
   first_match(text, text) text: "!"
   boolean_text(boolean) text: = case when a then 'true' when not a then 'false' end
   timestamp_text(timestamp) text: "!"
+  trimmed_timestamp_text(timestamp) text: = cast(cast(a as date) as text) || ' ' || hour_digits(a) || ':' || minute_digits(a) || ':' || second_digits(a) || rstrip('.' || padded(microsecond(a), 6), '.0')
   timestamptz_text(timestamptz) text: "!"
   # As Python prints it, and without the ".0" and with an exponent from 1e15.
   "[python_text|bare_float_text](double) text": "!"
@@ -127,6 +132,11 @@ meanings:
   crossed_second(moment, moment) bigint: = crossed_minute(a, b) * 60 + second(b) - second(a)
   crossed_microsecond(moment, moment) bigint: = crossed_second(a, b) * 1000000 + microsecond(b) - microsecond(a)
   crossed_millisecond(moment, moment) bigint: = crossed_second(a, b) * 1000 + whole_quotient(microsecond(b), 1000) - whole_quotient(microsecond(a), 1000)
+  # How many whole units have passed.
+  elapsed_second(moment, moment) bigint: = whole_quotient(epoch_micros(b) - epoch_micros(a), 1000000)
+  elapsed_minute(moment, moment) bigint: = whole_quotient(elapsed_second(a, b), 60)
+  elapsed_hour(moment, moment) bigint: = whole_quotient(elapsed_second(a, b), 3600)
+  elapsed_day(moment, moment) bigint: = whole_quotient(elapsed_second(a, b), 86400)
   make_date(whole, whole, whole) date: make_date(a, b, c)
   local_time(timestamptz, text) timestamp: "!"
   instant(timestamp, text) timestamptz: "!"

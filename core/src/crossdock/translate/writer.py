@@ -74,7 +74,7 @@ class Writer:
         if type.kind == "decimal" and not self._has_decimals:
             raise dialect.lacks(Feature.EXACT_DECIMALS)
         if type.kind == "decimal" and type.scale is not None:
-            return f"{dialect.types['decimal']}({type.size or _WIDEST},{type.scale})"
+            return dialect.decimal_type(type.size or _WIDEST, type.scale)
         if type.kind in ("decimal", "quotient"):
             return dialect.types["double" if dialect.default_decimal else "decimal"]
         if type.kind not in dialect.types:
@@ -96,13 +96,18 @@ class Writer:
         # Where times are text, a cast does not make one kind of time into another.
         if (value.type.is_a("moment") or type.is_a("moment")) and f"to_{type.kind}" in self.book.writes:
             return replace(self.say(f"to_{type.kind}", [value]), type=type)
-        return built(self.dialect.cast(value.sql, self.spelling(type)), type, [value], atomic=True)
+        sql = self.dialect.cast(value.sql, self.spelling(type))
+        if type.kind == "decimal" and "casts drop sizes" in self.book.habits:
+            sql = f"round({sql}, {type.scale})"
+        return built(sql, type, [value], atomic=True)
 
     def coerce(self, value: Value, type: Type) -> Value:
         """Make a value fit beside others of `type`, where warehouses would not do that alike."""
         own = value.type
         if own.kind == "string" and type.is_a("number") and not type.is_a("float"):
             return self.number((value.constant or "").strip())
+        if own.is_a("exact") and value.constant and type.kind == "double" and not own.scale:
+            return value
         needs_cast = (own.kind in ("string", "text") and not type.is_a("text")) or (
             own.kind != type.kind and own.kind != "null" and (type.is_a("float") or type.is_a("moment"))
         )

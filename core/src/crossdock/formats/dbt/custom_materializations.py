@@ -56,6 +56,8 @@ def refuse_ignored_overrides(project: "DbtProject", node: Node) -> None:
     ignored = INTERNAL_MACROS.get(node.materialization, "").split()
     if node.config.get("incremental_strategy") == "microbatch":
         ignored += ["get_merge_sql", "get_delete_insert_merge_sql"]
+    if ignored and node.materialization:
+        ignored += sorted(project.setup.dialect.refused_overrides)
     for name in ignored:
         if macro := project.macros.overrides(name, project.name):
             raise UnsupportedError(

@@ -1,6 +1,5 @@
 """Running a unit test. The model's query reads the given rows in place of its inputs, and writes nothing."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -101,17 +100,11 @@ def rows_as_query(dialect: Dialect, rows: Sequence[dict[str, Any]], columns: Seq
         if unknown := [name for name in values if name not in known]:
             raise ProjectError(f"'{owner}' has no column '{unknown[0]}'", fix=suggest(unknown[0], known))
         return "select " + ", ".join(
-            f"{_typed(dialect, values.get(column.name.lower()), column.type)} as {dialect.quote(column.name)}"
+            f"{dialect.typed_literal(values.get(column.name.lower()), column.type)} as {dialect.quote(column.name)}"
             for column in columns
         )
 
     return "\nunion all ".join(map(select, rows)) if rows else f"{select({})} limit 0"
-
-
-def _typed(dialect: Dialect, value: Any, type_name: str) -> str:
-    literal = dialect.literal(json.dumps(value) if isinstance(value, dict | list) else value)
-    # A cast to a sized text type would cut the value short.
-    return dialect.cast(literal, dialect.types["text"] if dialect.portable_type(type_name) == "text" else type_name)
 
 
 def _run_unit_test(build: Build) -> Outcome:

@@ -60,9 +60,10 @@ def test_incremental_takes_new_columns_only_when_told_to(kit: Scratch, crossdock
 
     assert attempt("ignore", "a b", (1, 1))
     assert not attempt("fail", "a b c", (9, 9, 9))
-    assert attempt("ignore", "c b a", (9, 20, 2))
+    # A column made from the literal 1 may hold only one digit.
+    assert attempt("ignore", "c b a", (9, 5, 2))
     assert attempt("append_new_columns", "a c", (3, 300))
-    assert kit.rows("m", "a, b, c") == [(1, 1, None), (2, 20, None), (3, None, 300)]
+    assert kit.rows("m", "a, b, c") == [(1, 1, None), (2, 5, None), (3, None, 300)]
     can_drop = kit.has(Feature.DROP_COLUMN, crossdock_row_config)
     assert attempt("sync_all_columns", "a c", (4, 400)) == can_drop
     assert kit.rows("m")[-1] == ((4, 400) if can_drop else (3, None, 300))

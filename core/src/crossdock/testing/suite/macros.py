@@ -74,6 +74,8 @@ MACRO_VALUES: dict[str, dict[str, Any]] = {
 @pytest.mark.parametrize("group", MACRO_VALUES)
 def test_macros_give_the_same_values_everywhere(kit: Scratch, group: str) -> None:
     expected = MACRO_VALUES[group]
+    if group == "datediff" and kit.dialect.first_weekday == "monday":
+        expected = expected | {"datediff('eve', 'jan', 'week')": 5}
     calls = ",\n".join(f"{{{{ dbt.{call} }}}} as c{index}" for index, call in enumerate(expected))
     (row,) = kit.select(f"select {calls} from ({kit.values('word n eve jan sat', ['a,bc,d', 7, *_TIMES.values()])}) t")
     found = {

@@ -49,7 +49,12 @@ def default__create_table_as(
     scope: "NodeScope", temporary: bool, relation: DbtRelation, compiled_code: Any, language: str = "sql"
 ) -> str:
     if temporary:
-        return scope.dialect.create_temporary_as(from_template(relation), _query(scope, compiled_code)) + ";"
+        dialect, query = scope.dialect, _query(scope, compiled_code)
+        return (
+            dialect.preamble(query, scope.node.config)
+            + dialect.create_temporary_as(from_template(relation), query)
+            + ";"
+        )
     return _create(scope, relation, RelationKind.TABLE, compiled_code)
 
 
