@@ -35,6 +35,7 @@ def install_dbt(session: nox.Session) -> str:
 def lint(session: nox.Session) -> None:
     """Style, strict types and the import rules."""
     install(session, *ENGINES, groups=("lint", "test"))
+    session.install(*CONSTRAINTS, "-r", ".ci/spark-tests.txt")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy", "core/src", *(f"adapters/{name}/src" for name in ENGINES))

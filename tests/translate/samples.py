@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from crossdock.adapter import CrossdockError, DatabaseError, Relation, RelationKind, Replacement
-from crossdock.materialize.loading import replace_with_data
+from crossdock.transfer.loading import replace_with_data
 from crossdock.translate.expressions import Translation
 from crossdock.translate.parsing import grammar_of, parse
 from crossdock.translate.statements import Statements

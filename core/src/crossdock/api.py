@@ -20,7 +20,7 @@ from crossdock.errors import CrossdockError, ProjectError
 from crossdock.plugins import Plugins
 from crossdock.project.files import write_new_files
 from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
-from crossdock.project.own_settings import move_sources, read_own_settings
+from crossdock.project.own_settings import OwnSettings, move_sources, read_own_settings
 from crossdock.project.selection import (
     EVERYTHING,
     Combination,
@@ -155,6 +155,13 @@ class Workspace:
         other.settings = replace(self.settings, **changes)
         other._host, other._sessions, other._holders = replace(self._host, settings=other.settings), {}, 0
         return other
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._host.secrets
+
+    def own_settings(self) -> OwnSettings:
+        return read_own_settings(self.settings.project_dir)
 
     def parse(self) -> Project:
         invocation = Invocation(command="parse")
@@ -306,7 +313,7 @@ class Workspace:
             yield run
 
     def _load(self, invocation: Invocation) -> Project:
-        self._host = replace(self._host, own=read_own_settings(self.settings.project_dir))
+        self._host = replace(self._host, own=self.own_settings())
         project = self.format.load(self._host, invocation)
         if own := self._host.own.targets.get(project.targets[DEFAULT_CONNECTION].name):
             move_sources(project.nodes.values(), own.sources)

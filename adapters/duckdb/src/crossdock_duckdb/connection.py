@@ -1,3 +1,4 @@
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _MISSING = re.compile(r"Catalog Error: (Table|View|Schema) with name .* does not exist")
+# Arrow has no form of these that other warehouses' drivers share, or one that loses their zone.
+_AS_TEXT = ("INTERVAL", "TIME WITH TIME ZONE", "BIT", "BIGNUM")
+_BATCH_ROWS = 122_880
 _LOADED_ROWS = "crossdock_arrow_input"
 # Attaching and creating secrets change the shared database, and conflict when threads race.
 _opening = threading.Lock()
@@ -87,7 +91,13 @@ class DuckDBConnection(SqlAlchemyConnection):
         import pyarrow as pa
 
         with self.driver_errors():
-            reader = pa.RecordBatchReader.from_stream(self.driver.sql(self.before_statement(sql)))
+            query = self.driver.sql(self.before_statement(sql))
+            if any(str(type) in _AS_TEXT for type in query.types):
+                spelled = (
+                    f"#{at}::text" if str(type) in _AS_TEXT else f"#{at}" for at, type in enumerate(query.types, 1)
+                )
+                query = query.project(", ".join(map("{} as {}".format, spelled, map(DIALECT.quote, query.columns))))
+            reader = query.to_arrow_reader(_BATCH_ROWS)
 
         def batches() -> Iterator[pa.RecordBatch]:
             with self.driver_errors():
@@ -136,6 +146,11 @@ class DuckDBConnection(SqlAlchemyConnection):
 
     def describe(self, sql: str) -> list[Column]:
         return [Column(row[0], row[1]) for row in self.execute(f"describe {sql}").rows]
+
+    def storage(self, database: str | None) -> str:
+        rows = self.execute(f"select path from duckdb_databases() where {self._where(database)}").rows
+        path = rows[0][0] if rows else database or ""
+        return os.path.realpath(path) if path else f"{MEMORY}{id(self._profile)} {database}"
 
     def cancel(self) -> None:
         self.driver.interrupt()

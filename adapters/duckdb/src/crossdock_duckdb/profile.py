@@ -55,6 +55,9 @@ class DuckDBProfile(Profile, kw_only=True, rename={"stored_secrets": "secrets"})
             name += "_db" if name in ("main", "system", "temp") else ""
         return structs.replace(self, path=path, path_options=options, database=self.database or name)
 
+    def is_remote(self) -> bool:
+        return self.path.startswith(("md:", "motherduck:"))
+
     def secret_values(self) -> list[Any]:
         """Settings mix keys with harmless words, such as a region, that must stay readable in errors."""
         options = [self.settings, self.config_options, *self.stored_secrets, *(item.options for item in self.attach)]

@@ -1,9 +1,7 @@
-import io
-import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crossdock.adapter import (
     Column,
@@ -113,41 +111,36 @@ class PostgresConnection(SqlAlchemyConnection):
             with suppress(TransientError):
                 self.execute(f"select pg_advisory_unlock({DIALECT.lock_key(relation)})")
 
-    def fetch_batches(self, sql: str) -> Iterator[Sequence[Sequence[Any]]]:
-        # Only a named cursor leaves the rest of the rows on the server.
-        with self.transaction(), self.driver.cursor("crossdock_stream", binary=False) as cursor:
-            cursor.execute(sql)
-            while rows := cursor.fetchmany(self.batch_rows):
-                yield rows
-
-    def to_arrow(self, values: Sequence[Any], arrow_type: "pa.DataType") -> "pa.Array[Any]":
-        plain = [json.dumps(value, default=str) if isinstance(value, dict | list) else value for value in values]
-        return super().to_arrow(plain, arrow_type)
-
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
+    def stream(self, sql: str) -> "pa.RecordBatchReader":
         import pyarrow as pa
-        from pyarrow import csv
 
-        def as_copy_input(column: "pa.Array[Any]") -> "pa.Array[Any]":
-            if not (pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)):
-                return column
-            return pa.array(
-                [None if value is None else "\\x" + value.hex() for value in column.to_pylist()], pa.string()
-            )
+        from crossdock_postgres import copying
 
-        names = data.schema.names
-        statement = f"copy {DIALECT.render(table)} ({DIALECT.column_list(names)}) from stdin (format csv)"
-        with (
-            self.driver_errors(),
-            self.driver.cursor() as cursor,
-            cursor.copy(self.before_statement(statement)) as copy,
-        ):
-            for batch in data:
-                # Arrow quotes all text and leaves NULL bare, which is just how COPY tells them apart.
-                buffer = io.BytesIO()
-                rows = pa.record_batch([as_copy_input(column) for column in batch.columns], names=names)
-                csv.write_csv(rows, buffer, csv.WriteOptions(include_header=False))
-                copy.write(buffer.getbuffer())
+        columns = self.describe(sql)
+        schema = copying.arrow_schema(columns)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            # A server may be set to print dates in another style, and floats with fewer digits than they have.
+            self.execute("set datestyle = iso; set extra_float_digits = 3; set bytea_output = hex")
+            statement = self.before_statement(copying.copy_out_statement(sql, columns))
+            with self.driver_errors():
+                yield from copying.copied_out(self.driver.pgconn, statement, schema)
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int:
+        from crossdock_postgres.copying import as_csv
+
+        statement = f"copy {DIALECT.render(table)} ({DIALECT.column_list(data.schema.names)}) from stdin (format csv)"
+        with self.driver_errors(), self.driver.cursor() as cursor:
+            with cursor.copy(self.before_statement(statement)) as copy:
+                for batch in data:
+                    copy.write(as_csv(batch))
+            return int(cursor.rowcount)
+
+    def storage(self, database: str | None) -> str:
+        # Replicas and clones share this number with the server that they came from.
+        return f"{self.execute('select system_identifier from pg_control_system()').rows[0][0]} {database}"
 
     def _require_own(self, database: str | None) -> None:
         if database and database != self._profile.database:

@@ -21,3 +21,6 @@ class PostgresProfile(Profile, kw_only=True):
     sslpassword: str | None = None
     sslrootcert: str | None = None
     application_name: str = "crossdock"
+
+    def is_remote(self) -> bool:
+        return self.host not in (None, "", "localhost", "127.0.0.1", "::1") and not str(self.host).startswith("/")

@@ -1,4 +1,7 @@
 import hashlib
+import os
+from collections.abc import Sequence
+from typing import Any
 
 from crossdock.adapter import Column, DatabaseError, MissingRelationError, Relation, RelationKind, SqlAlchemyConnection
 
@@ -54,6 +57,15 @@ class SQLiteConnection(SqlAlchemyConnection):
         return Column(
             column.name, next((kind for kind in ("blob", "text", "real", "integer") if (kind,) in held), column.type)
         )
+
+    def from_arrow(self, column: Any) -> Sequence[Any]:
+        values = super().from_arrow(column)
+        if any(value != value for value in values):
+            raise DatabaseError("SQLite would store NaN as NULL")
+        return values
+
+    def storage(self, database: str | None) -> str:
+        return os.path.realpath(str(self.engine.url.database))
 
     def cancel(self) -> None:
         self.driver.interrupt()

@@ -12,3 +12,6 @@ class SQLiteProfile(Profile, kw_only=True):
 
     def resolve(self, folder: Path) -> Self:
         return structs.replace(self, path=str(folder / Path(self.path).expanduser()))
+
+    def is_remote(self) -> bool:
+        return False

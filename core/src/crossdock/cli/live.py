@@ -33,6 +33,9 @@ class LiveProgress:
     def started(self, node: Node) -> None:
         self._running[node.id] = (node.label, time.monotonic())
 
+    def advanced(self, node: Node, rows: int) -> None:
+        self._running[node.id] = (f"{node.label}, {rows:,} rows", self._running[node.id][1])
+
     def finished(self, node: Node) -> None:
         self._running.pop(node.id, None)
         self._done += 1

@@ -1,6 +1,6 @@
 """The flags that commands share, with dbt's names and environment variables. Command plugins use them too."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
@@ -155,8 +155,16 @@ def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: boo
         listener.close()
 
 
-def command(name: str, *options: Decorator, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
-    """Declare a command that works on a project."""
-    return lambda function: click.command(name, cls=ManyValuesCommand, **settings)(
-        with_options(*options, *PROJECT_OPTIONS)(function)
-    )
+def command(
+    name: str, *options: Decorator, without: Container[str] = (), **settings: Any
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """Declare a command that works on a project. `without` names the shared flags that do not apply."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        made = click.command(name, cls=ManyValuesCommand, **settings)(
+            with_options(*options, *PROJECT_OPTIONS)(function)
+        )
+        made.params = [param for param in made.params if param.name not in without]
+        return made
+
+    return declare

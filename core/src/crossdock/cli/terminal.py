@@ -12,7 +12,7 @@ import click
 from crossdock.adapter import hookimpl
 from crossdock.project.nodes import TEST_KINDS, NodeKind
 from crossdock.project.status import Status
-from crossdock.run.events import Event, Message, NodeFinished, NodeStarted, RunFinished, RunStarted
+from crossdock.run.events import Event, Message, NodeFinished, NodeProgress, NodeStarted, RunFinished, RunStarted
 from crossdock.run.results import Report, Result
 
 if TYPE_CHECKING:
@@ -40,12 +40,16 @@ class Terminal:
         self._colour = colour and self._interactive and not os.environ.get("NO_COLOR")
         self._live: LiveProgress | None = None
         self._total = self._done = 0
+        self._command = ""
 
     @hookimpl
     def crossdock_event(self, event: Event) -> None:
         if isinstance(event, NodeStarted):
             if self._live:
                 self._live.started(event.node)
+        elif isinstance(event, NodeProgress):
+            if self._live:
+                self._live.advanced(event.node, event.rows)
         elif isinstance(event, NodeFinished):
             self._done += 1
             if self._live:
@@ -66,7 +70,7 @@ class Terminal:
             self._live = None
 
     def _start(self, event: RunStarted) -> None:
-        self._total, self._done = len(event.nodes), 0
+        self._total, self._done, self._command = len(event.nodes), 0, event.command
         if not self._progress:
             return
         kinds = Counter(node.kind.replace("_", " ") for node in event.nodes)
@@ -88,14 +92,18 @@ class Terminal:
     def _summary(self, result: Result) -> str:
         node, status = result.node, result.status
         word, colour = _LOOKS[status]
-        if node.kind is NodeKind.SOURCE:
+        if self._command == "copy":
+            subject = f"copy of {node.kind} {node.label}"
+        elif node.kind is NodeKind.SOURCE:
             word, subject = "ERROR STALE" if status is Status.ERROR else word, f"freshness of {node.label}"
         elif node.output and node.kind not in TEST_KINDS:
             subject = f"{node.materialization} {node.output.schema}.{node.output.name}"
         else:
             subject = f"{node.kind.replace('_', ' ')} {node.name}"
         notes = [f"{result.seconds:.2f}s"]
-        if status is Status.SKIPPED or (result.freshness and result.freshness.checked_at):
+        if (status in (Status.SKIPPED, Status.NO_OP) and result.message) or (
+            result.freshness and result.freshness.checked_at
+        ):
             notes = [result.message]
         elif result.failures:
             notes.insert(0, f"{result.failures} failing")

@@ -5,7 +5,7 @@ from functools import partial
 from crossdock.adapter import RelationKind
 from crossdock.materialize.build import Build, Outcome
 from crossdock.materialize.finishing import finish
-from crossdock.materialize.loading import replace_with_data
+from crossdock.transfer.loading import replace_with_data
 
 
 def build_seed(build: Build) -> Outcome:

@@ -28,6 +28,12 @@ class NodeStarted:
 
 
 @dataclass(frozen=True)
+class NodeProgress:
+    node: Node
+    rows: int
+
+
+@dataclass(frozen=True)
 class NodeFinished:
     result: Result
 
@@ -37,4 +43,4 @@ class RunFinished:
     report: Report
 
 
-Event = Message | RunStarted | NodeStarted | NodeFinished | RunFinished
+Event = Message | RunStarted | NodeStarted | NodeProgress | NodeFinished | RunFinished

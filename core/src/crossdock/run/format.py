@@ -143,6 +143,15 @@ class Project(ABC):
         assert node.relation is not None
         return run.author(node).dialect.render(node.relation)
 
+    def unique_keys(self, node: Node) -> list[list[str]]:
+        """Sets of columns that the project says identify a row, best first."""
+        key = node.config.get("unique_key") or []
+        return [[str(name) for name in key] if isinstance(key, list) else str(key).split(",")]
+
+    def clock_marks(self) -> list[str]:
+        """Text by which the time of this run shows in compiled SQL, if templates can put it there."""
+        return []
+
     def selection_methods(self) -> Mapping[str, Method]:
         return {}
 

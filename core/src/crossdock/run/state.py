@@ -171,8 +171,9 @@ class Run:
         reason = f"because {self.project.nodes[failure].label} failed" if failure else "the run was stopped"
         self.report(Result(node, Status.SKIPPED, reason))
 
-    def end(self) -> Report:
+    def end(self, *, artifacts: bool = True) -> Report:
         report = Report(self.invocation.command, self.results, self.started_at, interrupted=self.interrupted)
-        self.project.write_artifacts(report, self.invocation)
+        if artifacts:
+            self.project.write_artifacts(report, self.invocation)
         self.host.emit(RunFinished(report))
         return report

@@ -13,8 +13,8 @@ from msgspec import structs
 
 from crossdock.adapter import Connection, Feature, MissingRelationError, Relation, RelationKind, Replacement
 from crossdock.api import Report, Workspace
-from crossdock.materialize.loading import replace_with_data
 from crossdock.run.target import Target
+from crossdock.transfer.loading import replace_with_data
 
 
 class Scratch:

@@ -120,6 +120,24 @@ class DbtProject(Project):
     def reference(self, node: Node, run: Run) -> str:
         return str(RunScope(self, run, node).relation_of(node))
 
+    def unique_keys(self, node: Node) -> list[list[str]]:
+        keys = super().unique_keys(node)
+        if node.kind is NodeKind.SNAPSHOT:
+            renamed = node.config.get("snapshot_meta_column_names", {})
+            return [[*keys[0], renamed.get("dbt_valid_from") or "dbt_valid_from"]]
+        for test in (self.nodes[child] for child in self.graph.children[node.id]):
+            metadata = test.details.get("test_metadata", {})
+            if metadata.get("name") in ("unique", "unique_combination_of_columns") and not test.config.get("where"):
+                arguments = metadata["kwargs"]
+                keys.append(
+                    [str(name) for name in arguments.get("combination_of_columns") or [arguments.get("column_name")]]
+                )
+        return keys
+
+    def clock_marks(self) -> list[str]:
+        started = self.setup.started_at
+        return [] if self.setup.host.settings.at else [f"{started:%Y-%m-%d}{gap}{started:%H:%M}" for gap in " T"]
+
     def inline_node(self, template: str) -> Node:
         return Node(
             id=f"sql_operation.{self.name}.inline_query",

@@ -1,0 +1,1 @@
+"""Comparing the rows of two queries, on any two connections."""

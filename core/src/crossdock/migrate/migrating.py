@@ -1,0 +1,167 @@
+"""`crossdock migrate`: copy, build, test and compare. It keeps no state: a table that is there is a finished copy."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Unpack
+
+from msgspec import structs
+
+from crossdock.adapter import CrossdockError, ProjectError, RelationKind
+from crossdock.api import Choice, Selectors, Workspace
+from crossdock.migrate.copying import Copier
+from crossdock.migrate.diffing import DEFAULT_OPTIONS, Differ, DiffOptions, accumulates
+from crossdock.migrate.sides import Side, Sides, holds_rows, on_targets, open_sides
+from crossdock.migrate.verdicts import Comparison, Diff, Verdict
+from crossdock.project.nodes import DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
+from crossdock.project.sql_text import without_terminator
+from crossdock.project.status import Status
+from crossdock.run.results import Report
+
+
+@dataclass(frozen=True)
+class Migration:
+    # Of the copy, the build and the tests.
+    reports: Sequence[Report]
+    diff: Diff
+
+    @property
+    def models(self) -> list[Comparison]:
+        return [result for result in self.diff.results if result.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT)]
+
+    def exit_code(self, *, strict: bool = False) -> int:
+        return self.diff.exit_code(strict=strict) if all(report.ok for report in self.reports) else 1
+
+
+def migrate(
+    workspace: Workspace,
+    origin: str,
+    destination: str,
+    select: Selectors = (),
+    options: DiffOptions = DEFAULT_OPTIONS,
+    *,
+    replace: bool = False,
+    **choice: Unpack[Choice],
+) -> Migration:
+    """With `replace`, tables that an earlier attempt copied are copied again."""
+    first, second = on_targets(workspace, origin, destination)
+    written_for = workspace.settings.dialect or workspace.own_settings().dialect
+    if written_for is None:
+        second = second.with_settings(dialect=first.targets()[DEFAULT_CONNECTION].adapter.name)
+    elif written_for == "none":
+        first = first.with_settings(dialect=None)
+    workspaces = first, second
+    with first, second:
+        with open_sides(
+            workspaces, "copy", select, choice, lambda node: holds_rows(node) or bool(node.materialization)
+        ) as sides:
+            chosen, copied = list(sides.destination.run.selected), _to_copy(sides)
+            built = [node for node in chosen if node.materialization and node not in copied]
+            _refuse_shared_outputs(sides, [*built, *(node for node in copied if node.kind is not NodeKind.SOURCE)])
+            reports = [Copier(sides, replace=replace, resuming=True).copy(copied)] if copied else []
+        # Tests come afterwards, so that one that fails leaves nothing unbuilt and uncompared.
+        for command, is_test in ((second.build, False), (second.test, True)):
+            ids: dict[str, Any] = {"node_ids": [node.id for node in built if (node.kind in TEST_KINDS) == is_test]}
+            if any(report.interrupted for report in reports):
+                raise KeyboardInterrupt
+            reports += [command(**ids)] if ids["node_ids"] else []
+        compared = {"node_ids": sorted({node.id for node in (*chosen, *copied)})}
+        with open_sides(workspaces, "diff", (), compared) as sides:
+            trials = _try_in_scratch_schema(sides.destination, [node for node in copied if accumulates(node)])
+            failures = {
+                result.node.id: result.message
+                for report in reports
+                for result in report.results
+                if result.status.failed or result.status is Status.SKIPPED
+            }
+            found = Differ(sides, options, lambda result: _amend(result, failures, trials)).diff()
+    return Migration(reports, found)
+
+
+def _to_copy(sides: Sides) -> list[Node]:
+    """The sources that the selection reads, and each table that building it again would not reproduce."""
+    origin, run = sides.origin, sides.destination.run
+    key, graph = sides.destination.dialect.key, run.project.graph
+    needed = [graph.nodes[node_id] for node_id in sorted(run.selected_ids | graph.ancestors(run.selected_ids))]
+    sources = {key(node.relation) for node in needed if node.kind is NodeKind.SOURCE and node.relation}
+
+    def cannot_be_rebuilt(node: Node) -> bool:
+        # A seed that fills a source's table and then changes it is a loader, and its table is raw data.
+        loads = (
+            node.kind is NodeKind.SEED and node.output and key(node.output) in sources and node.config.get("post-hook")
+        )
+        return bool((accumulates(node) or loads) and node.id in origin.nodes and origin.rows_of(origin.nodes[node.id]))
+
+    kept = [node for node in run.selected if holds_rows(node) and cannot_be_rebuilt(node)]
+    written = {key(node.output) for node in run.selected if node.output}
+    raw = [node for node in needed if node.kind is NodeKind.SOURCE and holds_rows(node)]
+    return [
+        *(node for node in raw if (node.relation and key(node.relation) not in written) or _fills(node, kept, key)),
+        *kept,
+    ]
+
+
+def _fills(source: Node, kept: Sequence[Node], key: Any) -> bool:
+    return any(node.output and key(node.output) == key(source.relation) for node in kept)
+
+
+def _refuse_shared_outputs(sides: Sides, nodes: Sequence[Node]) -> None:
+    protected = sides.origin_places()
+    for node in nodes if protected else ():
+        if node.output and sides.destination.place(node.output) in protected:
+            raise ProjectError(
+                f"'{node.label}' would be written to {node.output}, which belongs to '{sides.origin.name}'",
+                file=node.file,
+                fix=f"Give '{sides.destination.name}' a schema or a database of its own.",
+            )
+
+
+def _try_in_scratch_schema(side: Side, nodes: Sequence[Node]) -> dict[str, str | None]:
+    """Run each copied model's SQL, as a first build and as a later one. Gives its error, if any."""
+    run, dialect, schema = side.run, side.dialect, f"crossdock_scratch_{os.urandom(4).hex()}"
+    errors: dict[str, str | None] = {}
+
+    def attempt(node: Node, full_refresh: bool) -> None:
+        assert node.relation is not None
+        own = replace(run, invocation=replace(run.invocation, full_refresh=full_refresh))
+        table = structs.replace(node.relation, schema=schema, kind=RelationKind.TABLE)
+        with run.working_on(node), ExitStack() as cleanup:
+            connection = run.connection(node)
+            query = without_terminator(
+                own.rewriter(node).query(own.project.compile(node, own).sql or ""), dialect.backslash_escapes
+            )
+            if statement := dialect.create_schema(table):
+                connection.execute(statement)
+            cleanup.callback(_remove, connection.execute, dialect.drop_schema(table) or dialect.drop(table))
+            connection.execute(dialect.create_as(table, query, {}))
+
+    for node in nodes:
+        errors[node.id] = None
+        try:
+            for full_refresh in (True, False) if node.kind is NodeKind.MODEL else (False,):
+                run.interruptibly(partial(attempt, side.nodes[node.id], full_refresh))
+        except CrossdockError as error:
+            errors[node.id] = run.host.secrets.scrub(str(error))
+    return errors
+
+
+def _remove(execute: Any, statement: str) -> None:
+    with suppress(CrossdockError):
+        execute(statement)
+
+
+def _amend(result: Comparison, failures: dict[str, str], trials: dict[str, str | None]) -> None:
+    if failure := failures.get(result.unique_id) or trials.get(result.unique_id):
+        # What is there is left from an earlier attempt, and proves nothing about this one.
+        result.verdict = Verdict.MISSING if result.verdict is Verdict.MISSING else Verdict.ERROR
+        result.message = failure
+    elif result.unique_id in trials and result.verdict in (Verdict.EQUAL, Verdict.UNPROVEN):
+        result.verdict, result.message = Verdict.COPIED, "copied with its history; its SQL also ran in a scratch schema"
+    elif (
+        result.verdict.differs
+        and (result.unique_id in trials or result.kind == NodeKind.SOURCE)
+        and not result.root_causes
+    ):
+        result.notes.append("an earlier copy was kept: pass --replace to copy it again")

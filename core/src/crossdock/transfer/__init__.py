@@ -1,0 +1,1 @@
+"""Moving rows as Arrow: out of one connection, and into another."""
