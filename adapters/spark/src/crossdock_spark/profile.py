@@ -1,0 +1,60 @@
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import unquote
+
+from crossdock.adapter import Profile, ProjectError
+
+_SECRET_KEY = re.compile(r"secret|password|token|credential|(access|account|private)[._-]?key", re.IGNORECASE)
+_DEFAULT_SETTINGS = {
+    # dbt turns it off, so projects count on a bad cast giving NULL.
+    "spark.sql.ansi.enabled": "false",
+    # Otherwise a table with no `file_format` may be Hive text, which cannot hold a line break.
+    "spark.sql.legacy.createHiveTableByDefault": "false",
+    # Otherwise `describe` cuts a struct's type short after 25 fields.
+    "spark.sql.debug.maxToStringFields": "100000",
+}
+
+
+class SparkProfile(Profile, kw_only=True):
+    secrets = frozenset({"password", "token", "remote", "server_side_parameters"})
+
+    method: Literal["connect", "session", "thrift", "http", "odbc"] = "connect"
+    catalog: str | None = None
+    remote: str | None = None
+    token: str | None = None
+    host: str | None = None
+    port: int = 443
+    user: str | None = None
+    password: str | None = None
+    auth: Literal["NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS"] = "NONE"
+    kerberos_service_name: str | None = None
+    use_ssl: bool = False
+    connect_retries: int = 0
+    # As in dbt, this is the pause between attempts.
+    connect_timeout: int = 10
+    query_timeout: float | None = None
+    server_side_parameters: dict[str, str | int | float | bool] = {}
+
+    def resolve(self, folder: Path) -> Self:
+        # dbt's profiles may repeat the schema as the database.
+        self.database = self.catalog or (None if self.database == self.schema else self.database)
+        return self
+
+    def secret_values(self) -> list[Any]:
+        headers = re.findall(r";([^=;]+)=([^;]*)", self.remote or "")
+        pairs = [*headers, *((key, unquote(value)) for key, value in headers), *self.settings().items()]
+        hidden = [value for key, value in pairs if _SECRET_KEY.search(key) or key.lower() == "authorization"]
+        return [self.password, self.token, *(value for value in hidden if value not in ("true", "false"))]
+
+    def settings(self) -> dict[str, str]:
+        """What each session starts with."""
+        own = self.server_side_parameters.items()
+        return _DEFAULT_SETTINGS | {
+            key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in own
+        }
+
+    def required(self, key: str) -> str:
+        if not getattr(self, key):
+            raise ProjectError(f"the Spark method '{self.method}' needs '{key}' in the profile")
+        return str(getattr(self, key))
