@@ -1,8 +1,8 @@
 import re
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from time import sleep
 from typing import TYPE_CHECKING
 
 from crossdock.adapter import (
@@ -40,7 +40,7 @@ class SparkConnection(Connection):
         for _ in range(self._profile.connect_retries):
             with suppress(TransientError), self.driver_errors():
                 return self._kind(self._profile)
-            time.sleep(self._profile.connect_timeout)
+            sleep(self._profile.connect_timeout)
         with self.driver_errors():
             return self._kind(self._profile)
 
@@ -105,12 +105,10 @@ class SparkConnection(Connection):
     @contextmanager
     def settings(self, values: Mapping[str, str]) -> Iterator[None]:
         """Change some of the session's settings for the length of a block."""
-        with ExitStack() as restoring:
+        with self.driver_errors(), ExitStack() as restoring:
             for key, value in values.items():
-                with self.driver_errors():
-                    before = self._driver.setting(key)
-                self.execute(f"set {key} = {value}")
-                restoring.callback(self.execute, f"set {key} = {before}")
+                restoring.callback(self._driver.configure, key, self._driver.setting(key))
+                self._driver.configure(key, value)
             yield
 
     def stream(self, sql: str) -> "pa.RecordBatchReader":

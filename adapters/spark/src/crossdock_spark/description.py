@@ -13,6 +13,10 @@ class Description:
     # Such as Provider, Location, Table Properties and View Text.
     details: dict[str, str]
 
+    @property
+    def file_format(self) -> str:
+        return self.details.get("Provider", "").lower()
+
 
 def describe_table(connection: Connection, relation: Relation, *, extended: bool = True) -> Description:
     statement = f"describe table {'extended ' if extended else ''}{connection.dialect.render(relation)}"

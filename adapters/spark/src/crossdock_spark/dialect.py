@@ -115,7 +115,7 @@ class SparkDialect(Dialect):
     def create_table(
         self, table: Relation, columns: Sequence[Column], config: Config, constraints: Sequence[str] = ()
     ) -> str:
-        return super().create_table(table, columns, config)
+        return super().create_table(table, columns, config, [clause for clause in constraints if clause])
 
     def constraint(self, kind: str, clause: str) -> str:
         # Plain files accept `not null` and ignore it, so the steps check the rows instead.

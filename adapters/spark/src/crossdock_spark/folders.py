@@ -3,11 +3,16 @@
 import hashlib
 from urllib.parse import unquote, urlsplit
 
-from crossdock.adapter import Connection, DatabaseError, ProjectError, Relation, Replacement
+from crossdock.adapter import Connection, DatabaseError, ProjectError, Relation, RelationKind, Replacement
 from crossdock_spark.description import describe_table
-from crossdock_spark.table_config import is_logged
 
 _CLAIM = "crossdock.folder"
+
+
+def is_reached_by_renaming(connection: Connection, staged: Relation, folder: str) -> bool:
+    """Whether `folder` is in the schema's own folder, where the catalog moves a table's files as it renames it."""
+    own = describe_table(connection, staged).details.get("Location", "")
+    return _is_same(own.rpartition("/")[0], folder.rpartition("/")[0])
 
 
 def claim(connection: Connection, table: Relation, folder: str) -> None:
@@ -17,8 +22,7 @@ def claim(connection: Connection, table: Relation, folder: str) -> None:
 
 
 def require_own(connection: Connection, change: Replacement, folder: str) -> None:
-    # Delta and Iceberg do not clear a folder that another format has used.
-    if change.existing and not is_logged(change.config):
+    if change.existing and change.existing.kind is RelationKind.TABLE:
         details = describe_table(connection, change.existing).details
         if f"{_CLAIM}={_digest(folder)}" in details.get("Table Properties", ""):
             return
@@ -26,7 +30,7 @@ def require_own(connection: Connection, change: Replacement, folder: str) -> Non
             return
     if _has_files(connection, folder):
         raise ProjectError(
-            f"{folder} holds files that are not those of {change.target} in its configured format",
+            f"{folder} holds files that are not those of {change.target}",
             fix="Remove them, or choose another location_root.",
         )
 

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 from urllib.parse import unquote
 
 from crossdock.adapter import Profile, ProjectError
+from crossdock_spark.table_config import as_text
 
 _SECRET_KEY = re.compile(r"secret|password|token|credential|(access|account|private)[._-]?key", re.IGNORECASE)
 _DEFAULT_SETTINGS = {
@@ -49,10 +50,7 @@ class SparkProfile(Profile, kw_only=True):
 
     def settings(self) -> dict[str, str]:
         """What each session starts with."""
-        own = self.server_side_parameters.items()
-        return _DEFAULT_SETTINGS | {
-            key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in own
-        }
+        return _DEFAULT_SETTINGS | as_text(self.server_side_parameters)
 
     def required(self, key: str) -> str:
         if not getattr(self, key):

@@ -1,6 +1,7 @@
 """Replacing tables where there are no transactions, and where a failed overwrite destroys the old rows."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from crossdock.adapter import (
@@ -21,6 +22,7 @@ from crossdock_spark.dialect import DIALECT
 from crossdock_spark.table_config import LOGGED_FORMATS, file_format, is_logged, location, names, placed
 
 _OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+_OVERWRITE_FOLDER = {"spark.sql.legacy.allowNonEmptyLocationInCTAS": "true", _OVERWRITE_MODE: "static"}
 
 
 class SparkSteps(Steps):
@@ -43,7 +45,7 @@ class SparkSteps(Steps):
         if change.has_constraints:
             constraints.verify(connection, staged, change.config)
         if self._is_one_statement(connection, change):
-            connection.execute(DIALECT.create_as(change.target, _rows_of(staged), change.config, replace=True))
+            connection.execute(_copy(staged, change))
             connection.execute(DIALECT.drop(staged))
         else:
             self._install(connection, change, staged)
@@ -55,45 +57,41 @@ class SparkSteps(Steps):
         return change.target.kind is RelationKind.VIEW and super().replaces_in_place(connection, change)
 
     def _is_one_statement(self, connection: Connection, change: Replacement) -> bool:
-        """Whether `create or replace` does it. That cannot change a table's format."""
-        if not is_logged(change.config):
+        """Whether `create or replace` does it. That cannot change a table's format, or replace a view."""
+        existing, config = change.existing, change.config
+        if not is_logged(config) or (existing and existing.kind is RelationKind.VIEW):
             return False
-        if change.existing is None:
-            return True
-        return describe_table(connection, change.existing).details.get("Provider", "").lower() == file_format(
-            change.config
-        )
+        return not existing or describe_table(connection, existing).file_format == file_format(config)
 
     def _install(self, connection: Connection, change: Replacement, staged: Relation) -> None:
         """Give a finished table the target's name, and its folder if it has one."""
         folder = location(change.target, change.config)
-        if not folder:
+        if not folder or folders.is_reached_by_renaming(connection, staged, folder):
             super().swap(connection, change, staged)
-            return
-        folders.require_own(connection, change, folder)
-        # Files cannot be moved through SQL. So the staged table stands in while the folder is rewritten from it.
-        folders.claim(connection, staged, folder)
-        super().swap(connection, change, staged)
-        assert isinstance(connection, SparkConnection)
-        with self.staging(connection, change.target) as final:
-            with connection.settings(
-                {"spark.sql.legacy.allowNonEmptyLocationInCTAS": "true", _OVERWRITE_MODE: "static"}
-            ):
-                connection.execute(DIALECT.create_as(final, _rows_of(change.target), placed(change.config, folder)))
-            super().swap(connection, replace(change, existing=change.target), final)
+        elif is_logged(change.config):
+            self.displace(connection, change, _copy(staged, change))
+            connection.execute(DIALECT.drop(staged))
+        else:
+            # SQL cannot move files. So the staged table stands in while the folder is rewritten from it.
+            folders.require_own(connection, change, folder)
+            folders.claim(connection, staged, folder)
+            super().swap(connection, change, staged)
+            with self.staging(connection, change.target) as final:
+                with _settings(connection, _OVERWRITE_FOLDER):
+                    connection.execute(DIALECT.create_as(final, _rows_of(change.target), placed(change.config, folder)))
+                super().swap(connection, replace(change, existing=change.target), final)
 
     def overwrite_partitions(
         self, connection: Connection, table: Relation, staged: Relation, columns: Sequence[str], config: Config
     ) -> Rows:
-        assert isinstance(connection, SparkConnection)
         current, by_partition = describe_table(connection, table), bool(names(config, "partition_by"))
         if by_partition and not current.partitions:
             raise ProjectError(
                 f"{table} is not partitioned, so overwriting by 'partition_by' would remove all its rows",
                 fix="Run with --full-refresh.",
             )
-        if by_partition or current.details.get("Provider", "").lower() in LOGGED_FORMATS:
-            with connection.settings({_OVERWRITE_MODE: "dynamic" if by_partition else "static"}):
+        if by_partition or current.file_format in LOGGED_FORMATS:
+            with _settings(connection, {_OVERWRITE_MODE: "dynamic" if by_partition else "static"}):
                 return connection.execute(DIALECT.overwrite(table, columns, staged))
         # The whole table goes, and `insert overwrite` would delete its files before it writes.
         with self.staging(connection, table) as whole:
@@ -111,7 +109,7 @@ class SparkSteps(Steps):
             if relation.kind is RelationKind.VIEW:
                 texts = {column.name: columns.get(column.name) for column in current.columns}
                 connection.execute(DIALECT.commented_view(relation, current.details["View Text"], texts))
-            elif current.details.get("Provider", "").lower() not in LOGGED_FORMATS:
+            elif current.file_format not in LOGGED_FORMATS:
                 # Spark refuses to alter a partition column of plain files in any way.
                 columns = {name: text for name, text in columns.items() if name not in current.partitions}
         super().comment(connection, relation, description, columns)
@@ -119,3 +117,12 @@ class SparkSteps(Steps):
 
 def _rows_of(table: Relation) -> str:
     return f"select * from {DIALECT.render(table)}"
+
+
+def _copy(staged: Relation, change: Replacement) -> str:
+    return DIALECT.create_as(change.target, _rows_of(staged), change.config, replace=True)
+
+
+def _settings(connection: Connection, values: Mapping[str, str]) -> AbstractContextManager[None]:
+    assert isinstance(connection, SparkConnection)
+    return connection.settings(values)

@@ -35,6 +35,11 @@ def pairs(config: Config, key: str) -> dict[str, str]:
         raise ProjectError(f"the config '{key}' must hold 'key: value' entries")
     if "path" in (str(name).lower() for name in entries):
         raise UnsupportedError(f"the Spark adapter does not support 'path' in '{key}'", fix="Use location_root.")
+    return as_text(entries)
+
+
+def as_text(entries: Mapping[str, object]) -> dict[str, str]:
+    """Spark's properties are all text, where YAML gives numbers and booleans."""
     return {str(name): str(value).lower() if isinstance(value, bool) else str(value) for name, value in entries.items()}
 
 

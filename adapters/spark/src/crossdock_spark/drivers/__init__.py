@@ -39,6 +39,9 @@ class Driver(ABC):
     def setting(self, key: str) -> str: ...
 
     @abstractmethod
+    def configure(self, key: str, value: str) -> None: ...
+
+    @abstractmethod
     def cancel(self) -> None: ...
 
     @abstractmethod

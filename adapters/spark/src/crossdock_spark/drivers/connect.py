@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-import grpc
+import grpc  # type: ignore[import-untyped]
 import pyarrow as pa
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.client.retries import DefaultPolicy
@@ -32,7 +32,7 @@ class ConnectDriver(DataFrameDriver):
         self._retry(0)
         try:
             for key, value in profile.settings().items():
-                self.session.conf.set(key, value)
+                self.configure(key, value)
         except BaseException:
             self.close()
             raise

@@ -47,5 +47,8 @@ class DataFrameDriver(Driver):
     def setting(self, key: str) -> str:
         return str(self.session.conf.get(key))
 
+    def configure(self, key: str, value: str) -> None:
+        self.session.conf.set(key, value)
+
     def cancel(self) -> None:
         self.session.interruptAll()

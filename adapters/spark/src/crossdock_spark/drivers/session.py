@@ -30,7 +30,7 @@ class SessionDriver(DataFrameDriver):
         self.session = shared.newSession()
         for key, value in settings.items():
             if self.session.conf.get(key, None) != value:
-                self.session.conf.set(key, value)
+                self.configure(key, value)
 
     def table(self, frame: Any) -> pa.Table:
         table: pa.Table = frame.toArrow()

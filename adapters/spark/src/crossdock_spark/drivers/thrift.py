@@ -11,10 +11,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
-from pyhive import hive
-from TCLIService.ttypes import TOperationState
-from thrift.transport import TSocket, TSSLSocket, TTransport
-from thrift_sasl import TSaslClientTransport
+from pyhive import hive  # type: ignore[import-untyped]
+from TCLIService.ttypes import TOperationState  # type: ignore[import-untyped]
+from thrift.transport import TSocket, TSSLSocket, TTransport  # type: ignore[import-untyped]
+from thrift_sasl import TSaslClientTransport  # type: ignore[import-untyped]
 
 from crossdock.adapter import Column, Rows
 from crossdock_spark.dialect import DIALECT
@@ -94,6 +94,9 @@ class ThriftDriver(Driver):
 
     def setting(self, key: str) -> str:
         return str(self.run(f"set {key}").rows[0][1])
+
+    def configure(self, key: str, value: str) -> None:
+        self.run(f"set {key} = {value}")
 
     def cancel(self) -> None:
         self._cancelled.set()
