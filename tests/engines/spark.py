@@ -7,9 +7,12 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.engines.base import EngineUnavailableError, free_port, server_process
 
 KNOWN_GAPS = {}
+SAIL_GAPS = {}
 # Keeps Spark's own ports on loopback.
 ENVIRONMENT = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
 
@@ -32,9 +35,19 @@ def settings(folder):
         "spark.sql.catalogImplementation": "hive",
         "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         "spark.hadoop.hive.exec.scratchdir": f"{folder}/hive",
+        "spark.hadoop.hive.exec.local.scratchdir": f"{folder}/hive-local",
         "spark.sql.warehouse.dir": f"{folder}/warehouse",
         "spark.local.dir": f"{folder}/local",
     }
+
+
+@contextmanager
+def required():
+    """For the servers that `conftest` does not start: one that is missing is a skip, or in CI a failure."""
+    try:
+        yield
+    except EngineUnavailableError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 def spark_home():

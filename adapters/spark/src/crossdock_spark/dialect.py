@@ -71,6 +71,10 @@ class SparkDialect(Dialect):
             )
         return super().lacks(feature, fix)
 
+    def check_config(self, config: Config) -> None:
+        if config.get("materialized") != "view":
+            self.options_clause(Relation(None, None, "any"), config)
+
     def check_incremental(self, strategy: str, config: Config) -> None:
         if config.get("incremental_strategy") == "microbatch" and not names(config, "partition_by"):
             raise ProjectError("on Spark, a microbatch model needs a 'partition_by' as fine as its batch_size")

@@ -1,5 +1,6 @@
 """Spark Connect: gRPC to a cluster, with no Java on this machine."""
 
+import warnings
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,8 @@ from crossdock_spark.profile import SparkProfile
 
 # About a minute, against the client's ten. It rejoins a running statement, and never sends one twice.
 _RETRIES = 6
+# The error that follows says more.
+warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]", module="pyspark")
 
 
 class ConnectDriver(DataFrameDriver):
