@@ -1,5 +1,6 @@
 """Spark's own behaviour, on a real Connect server."""
 
+import signal
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.engines("spark")
 local_files = pytest.mark.skipif(bool(real_account("spark")), reason="the server must share this machine's files")
 kit, crossdock_known_gaps = plugin.kit, plugin.crossdock_known_gaps
 TABLE = "{{ config(materialized='table') }} "
+ENDLESS = "select max(hash(id)) as v from range(1000000000000)"
 FAILS_LATE = "select cast(if(id = 2, raise_error('late'), id) as int) as v, 'a' as part from range(3)"
 
 
@@ -257,10 +259,20 @@ def test_a_large_load_goes_in_pieces_and_streams_back_in_batches(project, monkey
     assert (sum(sizes), len(sizes) > 1) == (120_000, True)
 
 
+def test_an_interrupt_cancels_the_build_and_keeps_the_old_rows(project):
+    project.models(m=TABLE + "select 1 as v").build()
+    process = project.models(m=TABLE + ENDLESS).start("run", "--debug")
+    next(line for line in process.stdout if ENDLESS in line)
+    process.send_signal(signal.SIGINT)
+    output, errors = process.communicate(timeout=60)
+    assert (process.returncode, "ERROR=1" in output, "Traceback" in errors) == (1, True, False)
+    assert (project.rows("m"), project.relations()) == ([(1,)], {"m": "table"})
+
+
 def test_query_timeout_cancels_a_statement(project):
     project.use(project.profile | {"query_timeout": 2})
     with pytest.raises(DatabaseError, match="query_timeout of 2 s"):
-        project.sql("select max(hash(id)) from range(1000000000000)")
+        project.sql(ENDLESS)
 
 
 @pytest.mark.parametrize("method", ["connect", "thrift"])

@@ -12,7 +12,11 @@ import pytest
 from tests.engines.base import EngineUnavailableError, free_port, server_process
 
 KNOWN_GAPS = {}
-SAIL_GAPS = {}
+SAIL_GAPS = {
+    "test_a_replacement_may_change_columns*": "Sail's `create or replace` keeps the old columns",
+    "test_overwrite[*partitions]": "Sail ignores partitionOverwriteMode",
+    "test_new_columns*": "Sail has no `add column`",
+}
 # Keeps Spark's own ports on loopback.
 ENVIRONMENT = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import SparkContext  # noqa: F401 - pyspark-client lacks it, and so fails here with a clear message
-from pyspark.errors import PySparkRuntimeError
+from pyspark.errors import AnalysisException, PySparkRuntimeError
 from pyspark.sql import SparkSession
 from pyspark.sql.conversion import LocalDataToArrowConversion
 
@@ -29,8 +29,11 @@ class SessionDriver(DataFrameDriver):
                 shared = SparkSession.Builder().enableHiveSupport().config(map=dict(settings)).getOrCreate()
         self.session = shared.newSession()
         for key, value in settings.items():
-            if self.session.conf.get(key, None) != value:
+            try:
                 self.configure(key, value)
+            except AnalysisException as error:
+                if not (error.getCondition() or "").startswith("CANNOT_MODIFY"):
+                    raise
 
     def table(self, frame: Any) -> pa.Table:
         table: pa.Table = frame.toArrow()
