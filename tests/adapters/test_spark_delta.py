@@ -26,7 +26,7 @@ def crossdock_profile(engine, sail, monkeypatch):
     from pyspark.sql.connect.session import SparkSession
 
     session = SparkSession(sail["remote"])
-    stop, session.stop = session.stop, lambda: session.catalog.dropTempView("crossdock_rows")
+    stop, session.stop = session.stop, lambda: session.sql("drop view if exists crossdock_rows")
     monkeypatch.setattr("crossdock_spark.drivers.connect.SparkSession", lambda channel: session)
     yield sail
     stop()
