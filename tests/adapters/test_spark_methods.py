@@ -27,7 +27,11 @@ def check(project):
 def test_thrift(tmp_path):
     with spark.start_thrift() as profile:
         zone = {"spark.sql.session.timeZone": "Asia/Kolkata"}
-        check(Workbench(tmp_path, profile | {"schema": "smoke", "server_side_parameters": zone}))
+        project = Workbench(
+            tmp_path, profile | {"schema": "smoke", "server_side_parameters": zone | {"spark.driver.memory": "1g"}}
+        )
+        check(project)
+        assert project.sql("select current_timezone(), cast('x' as int)") == [("Asia/Kolkata", None)]
 
 
 def test_session(tmp_path):

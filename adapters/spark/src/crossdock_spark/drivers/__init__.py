@@ -1,7 +1,7 @@
 """The ways to reach Spark. Each module imports its own client library, and is imported only when it is chosen."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
@@ -46,6 +46,16 @@ class Driver(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def adopt(self, settings: Mapping[str, str]) -> None:
+        """Apply a profile's settings, apart from those that count only when Spark starts."""
+        for key, value in settings.items():
+            try:
+                self.configure(key, value)
+            except Exception as error:
+                if "Cannot modify the value" not in self.message(error):
+                    self.close()
+                    raise
 
     @staticmethod
     def message(error: Exception) -> str:

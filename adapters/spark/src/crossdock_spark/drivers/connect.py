@@ -33,12 +33,7 @@ class ConnectDriver(DataFrameDriver):
         # A session that is still open when Python shuts down can hang it.
         self._stop = weakref.finalize(self, self.session.stop)
         self._retry(0)
-        try:
-            for key, value in profile.settings().items():
-                self.configure(key, value)
-        except BaseException:
-            self.close()
-            raise
+        self.adopt(profile.settings())
         self._retry(_RETRIES)
 
     def _retry(self, times: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import SparkContext  # noqa: F401 - pyspark-client lacks it, and so fails here with a clear message
-from pyspark.errors import AnalysisException, PySparkRuntimeError
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 from pyspark.sql.conversion import LocalDataToArrowConversion
 
@@ -28,12 +28,7 @@ class SessionDriver(DataFrameDriver):
                 # Some settings, such as the master, count only at the start.
                 shared = SparkSession.Builder().enableHiveSupport().config(map=dict(settings)).getOrCreate()
         self.session = shared.newSession()
-        for key, value in settings.items():
-            try:
-                self.configure(key, value)
-            except AnalysisException as error:
-                if not (error.getCondition() or "").startswith("CANNOT_MODIFY"):
-                    raise
+        self.adopt(settings)
 
     def table(self, frame: Any) -> pa.Table:
         table: pa.Table = frame.toArrow()

@@ -1,6 +1,7 @@
 """The Spark Thrift server, through PyHive."""
 
 import getpass
+import logging
 import re
 import ssl
 import threading
@@ -21,6 +22,9 @@ from crossdock_spark.dialect import DIALECT
 from crossdock_spark.drivers import Driver
 from crossdock_spark.profile import SparkProfile
 
+# Thrift logs each failed connection as well as raising.
+logging.getLogger("thrift").addHandler(logging.NullHandler())
+
 _BATCH_ROWS = 10_000
 _UNFINISHED = (TOperationState.INITIALIZED_STATE, TOperationState.PENDING_STATE, TOperationState.RUNNING_STATE)
 
@@ -31,9 +35,15 @@ class ThriftDriver(Driver):
 
     def __init__(self, profile: SparkProfile) -> None:
         self._cancelled = threading.Event()
-        self._connection = hive.connect(
-            thrift_transport=_transport(profile), username=profile.user, configuration=profile.settings()
-        )
+        try:
+            self._connection = hive.connect(
+                thrift_transport=_transport(profile), username=profile.user, configuration=profile.settings()
+            )
+        except AttributeError as error:
+            # Closing a TLS socket that never opened raises this, over the real reason.
+            raise error.__context__ or error from None
+        # A gateway may start Spark with that configuration, but Spark's own server leaves it out of the session.
+        self.adopt(profile.settings())
 
     @contextmanager
     def _executed(self, sql: str) -> Iterator[Any]:
@@ -96,7 +106,7 @@ class ThriftDriver(Driver):
         return str(self.run(f"set {key}").rows[0][1])
 
     def configure(self, key: str, value: str) -> None:
-        self.run(f"set {key} = {value}")
+        self.run(f"set {DIALECT.quote(key)} = {DIALECT.quote(value)}")
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -107,7 +117,9 @@ class ThriftDriver(Driver):
     @staticmethod
     def message(error: Exception) -> str:
         status = getattr(error.args[0], "status", None) if error.args else None
-        return str(getattr(status, "errorMessage", None) or error)
+        text = str(getattr(status, "errorMessage", None) or error).split("Error running query: ", 1)[-1]
+        # The reason for a failed connection, such as an unknown certificate, is one level down.
+        return f"{text}: {inner}" if (inner := getattr(error, "inner", None)) else text
 
     @staticmethod
     def is_lost(error: Exception) -> bool:
