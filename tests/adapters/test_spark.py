@@ -226,11 +226,17 @@ def test_a_projects_own_materialization_can_use_a_temporary_relation(project):
     assert project.rows("m") == [(2,)]
 
 
-def test_a_unit_test_runs(project):
-    given = [{"input": "ref('a')", "rows": [{"v": 2, "day": "2024-01-02"}]}]
-    test = {"name": "doubles", "model": "b", "given": given, "expect": {"rows": [{"v": 4, "day": "2024-01-02"}]}}
-    project.models(a="select 1 as v, current_date() as day", b="select v * 2 as v, day from {{ ref('a') }}")
+def test_a_unit_test_takes_arrays_as_expressions_or_as_lists(project):
+    given = [{"input": "ref('a')", "rows": [{"v": "array(1, 2)"}, {"v": [3]}]}]
+    test = {"name": "counts", "model": "b", "given": given, "expect": {"rows": [{"n": 2}, {"n": 1}]}}
+    project.models(a="select array(1) as v", b="select size(v) as n from {{ ref('a') }}")
     assert len(project.write({"models/u.yml": {"unit_tests": [test]}}).build().results) == 3
+
+
+def test_lists_load_as_arrays(kit):
+    data = pa.table({"v": [[1, None], [], None]})
+    kit.load(kit.relation("t"), data)
+    assert kit.read(kit.relation("t")).to_pylist() == data.to_pylist()
 
 
 def test_times_keep_their_meaning_in_a_session_far_from_utc(project):

@@ -1,7 +1,9 @@
 """The thrift and session methods: the part of the kit that depends on the driver, on real Spark."""
 
+import pyarrow as pa
 import pytest
 
+from crossdock.adapter import Relation
 from tests.engines import spark
 from tests.workbench import Workbench
 
@@ -31,6 +33,10 @@ def test_thrift(tmp_path):
             tmp_path, profile | {"schema": "smoke", "server_side_parameters": zone | {"spark.driver.memory": "1g"}}
         )
         check(project)
+        project.sql("create schema $s", "create table $s.t (v array<bigint>)")
+        with project.connect()[0] as connection:
+            connection.load(Relation(None, "smoke", "t"), pa.table({"v": [[1, None], [], None]}).to_reader())
+        assert project.sql("select * from $s.t order by v") == [(None,), ("[]",), ("[1,null]",)]
         assert project.sql("select current_timezone(), cast('x' as int)") == [("Asia/Kolkata", None)]
 
 

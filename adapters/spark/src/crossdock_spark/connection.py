@@ -126,9 +126,7 @@ class SparkConnection(Connection):
     def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
         import pyarrow as pa
 
-        # Spark has no unsigned integers, and no unit of time but the microsecond.
-        types = [DIALECT.arrow_type(DIALECT.type_for(field.type)) for field in data.schema]
-        schema = pa.schema([(f"c{position}", kind) for position, kind in enumerate(types)])
+        schema = pa.schema([(f"c{position}", _loadable(kind)) for position, kind in enumerate(data.schema.types)])
         for chunk in _chunks(data, self._kind.load_bytes):
             with self.driver_errors():
                 query = self._driver.offer(chunk.rename_columns(schema.names).cast(schema))
@@ -158,6 +156,15 @@ class SparkConnection(Connection):
 
     def _names(self, statement: str) -> list[str]:
         return [name for _, name, is_temporary, *_ in self.execute(statement).rows if not is_temporary]
+
+
+def _loadable(kind: "pa.DataType") -> "pa.DataType":
+    """Spark has no unsigned integers, and no unit of time but the microsecond."""
+    import pyarrow as pa
+
+    if isinstance(kind, pa.ListType):
+        return pa.list_(_loadable(kind.value_type))
+    return DIALECT.arrow_type(DIALECT.type_for(kind))
 
 
 def _chunks(data: "pa.RecordBatchReader", size: int) -> Iterator["pa.Table"]:

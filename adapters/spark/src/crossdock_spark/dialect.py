@@ -1,4 +1,6 @@
+import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from crossdock.adapter import (
     Capabilities,
@@ -53,6 +55,8 @@ class SparkDialect(Dialect):
         "timestamptz": "timestamp",
     }
     type_aliases = {"string": "string", "text": "string"}
+    default_decimal = (10, 0)
+    first_weekday = "monday"
     current_timestamp = "current_timestamp()"
     default_incremental_strategy = "append"
     microbatch_strategy = "insert_overwrite"
@@ -84,6 +88,17 @@ class SparkDialect(Dialect):
 
     def portable_type(self, name: str) -> str | None:
         return "smallint" if name.lower() == "tinyint" else super().portable_type(name)
+
+    def array_of(self, element_type: str) -> str:
+        return f"array<{element_type}>"
+
+    def typed_literal(self, value: Any, type_name: str) -> str:
+        if value is None or not type_name.lower().startswith(("array<", "map<", "struct<")):
+            return super().typed_literal(value, type_name)
+        # Text cannot be cast to these. In dbt's fixtures it is an expression, such as array(1, 2).
+        if isinstance(value, str):
+            return self.cast(value, type_name)
+        return f"from_json({self.literal(json.dumps(value, default=str))}, {self.literal(type_name)})"
 
     def strict_cast(self, expression: str, type_name: str) -> str:
         complaint = f"concat({self.literal(f'not a valid {type_name}: ')}, {expression})"

@@ -158,6 +158,8 @@ def _columns(rows: Sequence[Sequence[Any]], types: Sequence[str], zone: tzinfo) 
 
 def _literal(value: Any) -> str:
     """As text, so that a column's values share one type until they are cast."""
+    if isinstance(value, list):
+        return f"array({', '.join(map(_literal, value))})"
     if isinstance(value, bytes):
         return f"x'{value.hex()}'"
     return DIALECT.literal(None if value is None else str(value))
