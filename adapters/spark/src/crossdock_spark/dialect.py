@@ -56,7 +56,6 @@ class SparkDialect(Dialect):
     }
     type_aliases = {"string": "string", "text": "string"}
     default_decimal = (10, 0)
-    first_weekday = "monday"
     current_timestamp = "current_timestamp()"
     default_incremental_strategy = "append"
     microbatch_strategy = "insert_overwrite"
