@@ -120,7 +120,9 @@ def _from_text(values: Any, type: Any) -> Any:
         return pa.array([None if text is None else bytes.fromhex(text[2:]) for text in values.to_pylist()], type)
     if not pa.types.is_list(type):
         return values.cast(type)
-    lists: Any = pa.array([None if text is None else json.loads(text) for text in values.to_pylist()], pa.list_(pa.string()))
+    lists: Any = pa.array(
+        [None if text is None else json.loads(text) for text in values.to_pylist()], pa.list_(pa.string())
+    )
     return pa.ListArray.from_arrays(lists.offsets, _from_text(lists.values, type.value_type), mask=lists.is_null())
 
 

@@ -16,6 +16,7 @@ ADAPTER = Adapter(
     connect=SparkConnection,
     steps=SparkSteps(),
     macros=Path(__file__).parent / "macros",
+    phrasebook=Path(__file__).parent / "phrasebook.yml",
     sample_profile={"method": "connect", "remote": "sc://localhost:15002", "schema": "dev"},
 )
 

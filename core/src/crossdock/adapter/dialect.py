@@ -78,6 +78,9 @@ class Dialect:
         if feature not in self.features(config):
             raise self.lacks(feature, fix)
 
+    def check_config(self, config: Config) -> None:
+        """Raise if a node's settings cannot work here, whatever its materialisation. Called before anything runs."""
+
     def check_incremental(self, strategy: str, config: Config) -> None:
         """Raise if an incremental model's settings cannot work here. Called before anything runs."""
 
@@ -162,6 +165,9 @@ class Dialect:
                 fix="Give it another name or alias.",
             )
 
+    def check_column_name(self, name: str) -> None:
+        self.check_name(name)
+
     # Types and values
 
     @cached_property
@@ -202,6 +208,10 @@ class Dialect:
 
     def cast(self, expression: str, type_name: str) -> str:
         return f"cast({expression} as {type_name})"
+
+    def strict_cast(self, expression: str, type_name: str) -> str:
+        """A cast that fails on a bad value. Override this where `cast` would give NULL instead."""
+        return self.cast(expression, type_name)
 
     def string_literal(self, text: str) -> str:
         if not self.backslash_escapes:
@@ -328,6 +338,9 @@ class Dialect:
 
     def delete(self, table: Relation, alias: str, condition: str) -> str:
         return f"delete from {self.render(table)} as {alias} where {condition}"
+
+    def truncate(self, table: Relation) -> str:
+        return f"delete from {self.render(table)} where true"
 
     def key_is_in(self, keys: Sequence[str], source: Relation) -> str:
         """A condition: the row's key, which may be expressions, is among those of `source`."""

@@ -46,7 +46,7 @@ class JsonLog:
             self._result(event.result)
         elif isinstance(event, RunFinished):
             self._write("StatsLine", closing_line(event.report), {"stats": dict(event.report.counts)})
-        elif self._debug or event.level != "debug":
+        elif isinstance(event, Message) and (self._debug or event.level != "debug"):
             self._message(event)
 
     def close(self) -> None:

@@ -102,6 +102,7 @@ class Builder:
                     )
                 if not node.output:
                     continue
+                dialect.check_config(node.config)
                 for part in (node.output.schema or "", node.output.name):
                     dialect.check_name(part)
                 if (source := sources.get(self._key(node, node.output))) and node.kind is not NodeKind.SEED:
@@ -120,10 +121,27 @@ class Builder:
             raise UnsupportedError(f"there is no materialization '{name}'", fix=suggest(name, self._materializations))
         return found
 
+    def _inputs(self) -> set[str]:
+        """The unselected nodes that this run reads: directly, through views, or as a seed behind a source."""
+        nodes = self._run.project.nodes
+        seeds = {
+            self._key(node, node.output): node.id
+            for node in nodes.values()
+            if node.kind is NodeKind.SEED and node.output
+        }
+        loaders = {source.id: seeds[key] for key, source in self._sources if key in seeds}
+        found: set[str] = set()
+        readers = list(self._run.selected)
+        while readers:
+            for parent in {loaders.get(parent, parent) for parent in readers.pop().depends_on} - found:
+                found.add(parent)
+                if nodes[parent].materialization in ("view", None):
+                    readers.append(nodes[parent])
+        return found - self._run.selected_ids
+
     def _prepare_schemas(self) -> None:
         """Done on one thread, because concurrent `create schema if not exists` can conflict."""
         run = self._run
-        read = {parent for node in run.selected for parent in node.depends_on} - run.selected_ids
         for name, session in run.sessions.items():
             steps = session.target.adapter.steps
             own = [node for node in run.selected if node.connection == name]
@@ -132,7 +150,7 @@ class Builder:
             session.catalog.prepare([node.output for node in own if node.output], steps, create=True)
             # Where DDL does not roll back, a killed run may have left an input under another name.
             if session.dialect.capabilities.transactions is not Transactions.DDL:
-                inputs = [run.project.nodes[node_id] for node_id in sorted(read)]
+                inputs = [run.project.nodes[node_id] for node_id in sorted(self._inputs())]
                 relations = [node.output for node in inputs if node.output and node.connection == name]
                 session.catalog.prepare(relations, steps, create=False)
 

@@ -20,12 +20,12 @@ def replace_with_data(
     dialect = connection.dialect
     for name in data.schema.names:
         # A long column name may be cut: queries' uses of it are cut alike, and a clash is an error.
-        dialect.check_name(dialect.shortened(name))
+        dialect.check_column_name(dialect.shortened(name))
     natural = [Column(field.name, dialect.type_for(field.type)) for field in data.schema]
     wanted = [Column(column.name, declared_types.get(column.name, column.type)) for column in natural]
     # A cast would cut text to fit; assigning it raises an error instead.
     casts = {
-        new.name: dialect.cast(dialect.quote(new.name), new.type)
+        new.name: dialect.strict_cast(dialect.quote(new.name), new.type)
         for old, new in zip(natural, wanted, strict=True)
         if old != new and {dialect.portable_type(old.type), dialect.portable_type(new.type)} != {"text"}
     }

@@ -48,6 +48,7 @@ class DbtProject(Project):
             for node in self.nodes.values():
                 if node.kind is NodeKind.TEST and node.config.get("store_failures") is None:
                     node.config["store_failures"] = True
+        self._keep_default_strategies()
         self._ported_macros: dict[str, Macros] = {}
         self.comments = QueryComments(self)
         if setup.invocation.defer:
@@ -62,6 +63,15 @@ class DbtProject(Project):
     @cached_property
     def macros(self) -> Macros:
         return Macros(self.setup, self.parsed.macros, self.setup.author)
+
+    def _keep_default_strategies(self) -> None:
+        """Some warehouses append by default and others replace by key. A translated model does as its own would."""
+        target = self.setup.target
+        for node in self.nodes.values():
+            if node.materialization == "incremental" and not node.config.get("incremental_strategy"):
+                meant = self.setup.host.author(target, node).dialect.default_incremental_strategy
+                if (meant == "append") != (self.setup.dialect.default_incremental_strategy == "append"):
+                    node.config["incremental_strategy"] = "append" if meant == "append" else "merge"
 
     def macros_for(self, author: Adapter) -> Macros:
         """A model that has been ported has another adapter's built-in macros."""

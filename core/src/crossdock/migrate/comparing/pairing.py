@@ -54,7 +54,7 @@ def by_side(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
 
 
 def _repeated(rows: pa.Table) -> pa.Table:
-    ends = pc.cumulative_sum(pc.abs(rows[WEIGHT])).combine_chunks()
+    ends: Any = pc.cumulative_sum(pc.abs(rows[WEIGHT])).combine_chunks()
     if rows.num_rows and ends[-1].as_py() > rows.num_rows:
         rows = rows.take(pc.run_end_decode(pa.RunEndEncodedArray.from_arrays(ends, _positions(rows.num_rows))))
     return rows.drop_columns(WEIGHT)

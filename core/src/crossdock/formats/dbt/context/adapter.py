@@ -174,4 +174,4 @@ class LiveAdapter(OfflineAdapter):
         return self._change(self._own.rename(self._catalog.find(named) or named, from_template(to_relation)))
 
     def truncate_relation(self, relation: DbtRelation) -> str:
-        return self._change(f"delete from {self._own.render(from_template(relation))} where true")
+        return self._change(self._own.truncate(from_template(relation)))
