@@ -27,9 +27,9 @@ class Workbench:
         self.configure()
         self.use(profile)
 
-    def use(self, profile, name="demo"):
-        outputs = {"dev": {"threads": 4, **profile}}
-        self.write({"profiles.yml": {name: {"target": "dev", "outputs": outputs}}})
+    def use(self, profile, name="demo", others=None):
+        outputs = {"dev": {"threads": 4, **profile}, **(others or {})}
+        return self.write({"profiles.yml": {name: {"target": "dev", "outputs": outputs}}})
 
     def configure(self, **settings):
         keys = {
@@ -82,9 +82,9 @@ class Workbench:
         assert result.sql is not None, result.message
         return result.sql.strip()
 
-    def sql(self, *statements):
+    def sql(self, *statements, target=None):
         """Run statements in which `$s` is the schema. Gives the last one's rows."""
-        with self.workspace() as workspace:
+        with self.workspace(target=target) as workspace:
             results = [workspace.query(statement.replace("$s", self.schema)) for statement in statements]
         return [tuple(row) for row in results[-1].rows]
 

@@ -115,6 +115,8 @@ def _same(first, second):
     if isinstance(first, str | timedelta | None) or isinstance(second, str | timedelta | None):
         return first == second
     if isinstance(first, float) or isinstance(second, float):
+        if first != first:
+            return second != second
         # One driver gives a four-byte float's exact value, and another the shortest decimal for it.
         narrow = [pa.scalar(float(value), pa.float32()).as_py() for value in (first, second)]
         return (narrow[0] == narrow[1] and narrow[0] in (first, second)) or math.isclose(

@@ -4,9 +4,11 @@ habits:
   - values count from zero
 
 reads:
-  a:real / b:real|exact: cast(float_quotient(a, cast(b as real)) as real)
-  a:exact / b:real: cast(float_quotient(cast(a as real), b) as real)
-  a:number / b:number: float_quotient(a, b)
+  a:real / b:real|exact: cast(ieee_quotient(a, cast(b as real)) as real)
+  a:exact / b:real: cast(ieee_quotient(cast(a as real), b) as real)
+  a:number / b:nonzero: float_quotient(a, b)
+  a:number / nullif(b:number, 0): float_quotient(a, nullif(b, 0))
+  a:number / b:number: ieee_quotient(a, b)
   a:number ^ b:number: power(a, b)
   sign(a:number): sign(a)
   "[floor|ceil|ceiling](a:whole)": cast(a as double)

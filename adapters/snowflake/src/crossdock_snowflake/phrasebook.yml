@@ -63,6 +63,9 @@ reads:
   "[dateadd|timestampadd|timeadd]([hour|minute|second|millisecond|microsecond], b:whole, a:date)": a + span('$2', b)
   "[dateadd|timestampadd|timeadd]([hour|minute|second|millisecond|microsecond], b:whole, a:moment)": shifted(a, span('$2', b))
   "[datediff|timestampdiff|timediff]([year|quarter|month|week|day|hour|minute|second|millisecond|microsecond], a:moment, b:moment)": crossed_$2(a, b)
+  # Text is read as a timestamp.
+  "[dateadd|timestampadd]([year|quarter|month|week|day|hour|minute|second], b:whole, a:text)": cast(a as timestamp) + span('$2', b)
+  "[datediff|timestampdiff]([year|quarter|month|week|day|hour|minute|second], a:text|moment, b:text|moment)": crossed_$2(cast(a as timestamp), cast(b as timestamp))
   a:date + b:days: shifted(a, b)
   a:date - b:days: shifted(a, scaled(b, -1))
   a:date - b:date: days_between(a, b)

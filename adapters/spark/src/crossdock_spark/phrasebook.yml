@@ -1,5 +1,6 @@
 # With ANSI mode off, as the adapter sets it: a bad cast and a division by zero give NULL.
 habits:
+  - quoted literals stay text
   - ignore nulls after
   - within group
 

@@ -25,6 +25,7 @@ reads:
   random(): "! it is a whole number here"
 
 writes:
+  ieee_quotient: case when b = 0 then a * 9e999 else cast(a as real) / b end
   remainder: a % b
   round_half_away: round(a)
   round_exact: "! SQLite has no exact decimals"

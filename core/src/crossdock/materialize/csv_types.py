@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 _INTEGER = r"[+-]?(0|[1-9]\d*)"
 _DECIMAL = rf"({_INTEGER}(\.\d*)?|[+-]?\.\d+)"
 _DATE = r"\d{4}-\d\d-\d\d"
+_SHORT_DATE = r"\d{4}-\d\d?-\d\d?"
 _TIME = r"T\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 # Other spellings stay text, as they do in dbt, since existing models may treat them as text.
 _ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
@@ -42,12 +43,21 @@ def with_inferred_type(text: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
             typed = values.cast(pa.date32())
         elif all_match(rf"{_DATE}({_TIME}| \d\d:\d\d:\d\d)"):
             typed = values.cast(pa.timestamp("us"))
+        elif all_match(_SHORT_DATE):
+            typed = _padded(values).cast(pa.date32())
+        elif all_match(rf"{_SHORT_DATE} \d\d?:\d\d?:\d\d?"):
+            typed = _padded(values).cast(pa.timestamp("us"))
         elif all_match(f"{_DATE}{_TIME}{_ZONE}"):
             # The same instants, as UTC without a zone: the one timestamp that every warehouse has.
             typed = values.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
         pass  # It only looks like a date, such as 2024-02-30.
     return typed  # type: ignore[no-any-return]
+
+
+def _padded(times: Any) -> Any:
+    """With the leading zeros that spreadsheets drop."""
+    return pc.replace_substring_regex(times, r"\b(\d)\b", r"0\1")
 
 
 def most_places(numbers: Any) -> int:

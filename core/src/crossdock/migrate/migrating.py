@@ -76,7 +76,8 @@ def migrate(
                 for result in report.results
                 if result.status.failed or result.status is Status.SKIPPED
             }
-            found = Differ(sides, options, lambda result: _amend(result, failures, trials)).diff()
+            kept = {result.node.id for report in reports for result in report.results if result.status is Status.NO_OP}
+            found = Differ(sides, options, lambda result: _amend(result, failures, trials, kept)).diff()
     return Migration(reports, found)
 
 
@@ -95,16 +96,9 @@ def _to_copy(sides: Sides) -> list[Node]:
         return bool((accumulates(node) or loads) and node.id in origin.nodes and origin.rows_of(origin.nodes[node.id]))
 
     kept = [node for node in run.selected if holds_rows(node) and cannot_be_rebuilt(node)]
-    written = {key(node.output) for node in run.selected if node.output}
+    rebuilt = {key(node.output) for node in run.selected if node.output and node not in kept}
     raw = [node for node in needed if node.kind is NodeKind.SOURCE and holds_rows(node)]
-    return [
-        *(node for node in raw if (node.relation and key(node.relation) not in written) or _fills(node, kept, key)),
-        *kept,
-    ]
-
-
-def _fills(source: Node, kept: Sequence[Node], key: Any) -> bool:
-    return any(node.output and key(node.output) == key(source.relation) for node in kept)
+    return [*(node for node in raw if node.relation and key(node.relation) not in rebuilt), *kept]
 
 
 def _refuse_shared_outputs(sides: Sides, nodes: Sequence[Node]) -> None:
@@ -121,7 +115,6 @@ def _refuse_shared_outputs(sides: Sides, nodes: Sequence[Node]) -> None:
 def _try_in_scratch_schema(side: Side, nodes: Sequence[Node]) -> dict[str, str | None]:
     """Run each copied model's SQL, as a first build and as a later one. Gives its error, if any."""
     run, dialect, schema = side.run, side.dialect, f"crossdock_scratch_{os.urandom(4).hex()}"
-    errors: dict[str, str | None] = {}
 
     def attempt(node: Node, full_refresh: bool) -> None:
         assert node.relation is not None
@@ -137,14 +130,15 @@ def _try_in_scratch_schema(side: Side, nodes: Sequence[Node]) -> dict[str, str |
             cleanup.callback(_remove, connection.execute, dialect.drop_schema(table) or dialect.drop(table))
             connection.execute(dialect.create_as(table, query, {}))
 
-    for node in nodes:
-        errors[node.id] = None
+    def attempt_both(node: Node) -> str | None:
         try:
             for full_refresh in (True, False) if node.kind is NodeKind.MODEL else (False,):
-                run.interruptibly(partial(attempt, side.nodes[node.id], full_refresh))
+                attempt(node, full_refresh)
         except CrossdockError as error:
-            errors[node.id] = run.host.secrets.scrub(str(error))
-    return errors
+            return run.host.secrets.scrub(str(error))
+        return None
+
+    return {node.id: run.interruptibly(partial(attempt_both, side.nodes[node.id])) for node in nodes}
 
 
 def _remove(execute: Any, statement: str) -> None:
@@ -152,16 +146,12 @@ def _remove(execute: Any, statement: str) -> None:
         execute(statement)
 
 
-def _amend(result: Comparison, failures: dict[str, str], trials: dict[str, str | None]) -> None:
+def _amend(result: Comparison, failures: dict[str, str], trials: dict[str, str | None], kept: set[str]) -> None:
     if failure := failures.get(result.unique_id) or trials.get(result.unique_id):
         # What is there is left from an earlier attempt, and proves nothing about this one.
         result.verdict = Verdict.MISSING if result.verdict is Verdict.MISSING else Verdict.ERROR
         result.message = failure
     elif result.unique_id in trials and result.verdict in (Verdict.EQUAL, Verdict.UNPROVEN):
         result.verdict, result.message = Verdict.COPIED, "copied with its history; its SQL also ran in a scratch schema"
-    elif (
-        result.verdict.differs
-        and (result.unique_id in trials or result.kind == NodeKind.SOURCE)
-        and not result.root_causes
-    ):
+    elif result.verdict is Verdict.DIFFERENT and result.unique_id in kept:
         result.notes.append("an earlier copy was kept: pass --replace to copy it again")

@@ -38,7 +38,7 @@ def cast(self: "Expressions", node: exp.Cast) -> Value:
     value = self.value(node.this)
     if value.type.kind == "null":
         return writer.cast(value, replace(wanted, size=wanted.size if wanted.kind == "decimal" else None))
-    if isinstance(node, exp.TryCast) and not (value.type.is_a("text") and not wanted.is_a("text")):
+    if node.args.get("safe") and not (value.type.is_a("text") and not wanted.is_a("text")):
         node = exp.Cast(this=self.given(value), to=node.to)
     # Sizes apart, a cast within one family changes nothing.
     same = any(value.type.is_a(name) and wanted.is_a(name) for name in ("whole", "text", wanted.kind))

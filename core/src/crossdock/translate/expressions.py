@@ -186,6 +186,8 @@ class Expressions:
     def alike(self, values: Sequence[Value], *, comparing: bool = False) -> tuple[list[Value], Type]:
         """In a comparison, text takes the type of the other side."""
         types = [value.type for value in values]
+        if not comparing and "quoted literals stay text" in self.book.habits:
+            types = [Type("text") if type.kind == "string" else type for type in types]
         others = [type for type in types if type.kind not in ("text", "string", "null")]
         type = common_type(others if comparing and others else types)
         return [self.writer.coerce(value, type) for value in values], type

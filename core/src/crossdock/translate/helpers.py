@@ -103,8 +103,8 @@ def printed(translation: "Translation", value: Value) -> Value:
 def joined(translation: "Translation", *values: Value) -> Value:
     parts = [printed(translation, value) for value in values]
     # Joining is associative, so a chain needs no parentheses.
-    sql = " || ".join(part.sql if part.is_join else part.operand for part in parts)
-    return replace(built(sql, Type("text"), parts), is_join=True)
+    sql = " || ".join(part.sql if part.chain == "||" else part.operand for part in parts)
+    return replace(built(sql, Type("text"), parts), chain="||")
 
 
 @helper

@@ -33,7 +33,7 @@ class Match:
             return other is not None and (other == word or (word.isalpha() and self.unit(other) == self.unit(word)))
         if isinstance(pattern, exp.DataType) and isinstance(node, exp.DataType):
             return _family(self.type_of(pattern)) == _family(self.type_of(node))
-        names = {*pattern.args, *node.args} - ({"this"} if isinstance(pattern, exp.Anonymous) else set())
+        names = {*pattern.args, *node.args} - ({"this"} if isinstance(pattern, exp.Anonymous) else {"requires_string"})
         return head_of(pattern) == head_of(node) and all(
             self.fits(pattern.args.get(name) or None, node.args.get(name) or None) for name in names
         )

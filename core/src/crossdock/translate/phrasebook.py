@@ -138,6 +138,9 @@ phrasebook = cache(Phrasebook)
 
 
 def head_of(node: exp.Expr) -> str:
+    if isinstance(node, exp.Cast):
+        # Where a plain cast gives NULL for a bad value, sqlglot reads it as a TryCast that is not marked safe.
+        return "TryCast" if node.args.get("safe") else "Cast"
     return node.name.lower() if isinstance(node, exp.Anonymous) else type(node).__name__
 
 

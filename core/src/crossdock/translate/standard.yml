@@ -13,6 +13,8 @@ meanings:
   whole_quotient(whole, whole) common: a / b
   float_quotient(double, double) double: a / b
   float_quotient(number, number) double: = float_quotient(cast(a as double), cast(b as double))
+  # A division by zero gives an infinity.
+  ieee_quotient(number, number) double: = case when b = 0 then cast(a as double) * cast('Infinity' as double) else float_quotient(a, b) end
   exact_quotient(number, number) quotient: = float_quotient(a, b)
   abs(number) a: abs(a)
   sign(number) integer: = case when a > 0 then 1 when a < 0 then -1 when a = 0 then 0 end
@@ -240,7 +242,7 @@ reads:
   count(): count_rows()
   any_value(a:any): smallest(a)
   avg(a:real): mean(a)
-  cast(a:exact as integer): a
+  cast(a:exact as integer): round_exact(a, 0)
   cast(a:exact as decimal): a
   cast(a:number as double): a
   cast(a:text as integer): a

@@ -58,7 +58,8 @@ class Value:
     steps: tuple[tuple[str, "Value"], ...] = ()
     # Of "column", "aggregate", "window" and "random": what it is computed from.
     uses: frozenset[str] = frozenset()
-    is_join: bool = False
+    # The operator at its top, if more of the same can follow without parentheses.
+    chain: str | None = None
 
     @property
     def operand(self) -> str:

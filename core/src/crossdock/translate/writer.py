@@ -34,6 +34,8 @@ def accepts(kinds: Kinds, value: Value, *, loosely: bool = False) -> bool:
     """Loosely, a quoted literal is of any type."""
     if "days" in kinds and value.steps and all(unit in ("month", "day") for unit, _ in value.steps):
         return True
+    if "nonzero" in kinds:
+        return value.type.is_a("number") and float(value.constant or 0) != 0
     if "positive" in kinds:
         return value.type.is_a("whole") and int(value.constant or 0) > 0
     return any(map(value.type.is_a, kinds)) or value.type.kind == "null" or (loosely and value.type.kind == "string")
@@ -146,6 +148,7 @@ class Writer:
 
     def _filled(self, form: str, values: Mapping[str, Value], type: Type, modifiers: Modifiers) -> Value:
         used: set[str] = set()
+        chain = "+" if form == "a + b" else None
 
         def fill(word: re.Match[str]) -> str:
             value = values.get(word[0])
@@ -156,12 +159,13 @@ class Writer:
             used.add(word[0])
             before, after = word.string[: word.start()].rstrip(), word.string[word.end() :].lstrip()
             alone = before[-1:] in "(," and (after[:1] in ")," or after.startswith("as "))
-            return value.sql if alone else value.operand
+            return value.sql if alone or (chain and value.chain == chain and not before) else value.operand
 
         head, brace, rest = form.partition("{")
         inside, _, tail = rest.partition("}")
         pieces = [_PIECE.sub(fill, piece) for piece in (head, inside, tail)]
         value = built(pieces[0], type, values.values(), atomic=bool(_ONE_CALL.fullmatch(form)))
+        value = replace(value, chain=chain)
         if brace:
             sql = f"{pieces[0]}{self._call(pieces[1], modifiers)}{pieces[2]}"
             value = replace(value, sql=sql, uses=value.uses | {"aggregate" if modifiers.over is None else "window"})

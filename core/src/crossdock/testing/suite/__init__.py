@@ -6,6 +6,7 @@ from crossdock.testing.suite.freshness import *  # noqa: F403
 from crossdock.testing.suite.incrementals import *  # noqa: F403
 from crossdock.testing.suite.macros import *  # noqa: F403
 from crossdock.testing.suite.names import *  # noqa: F403
+from crossdock.testing.suite.phrases import *  # noqa: F403
 from crossdock.testing.suite.rebuilds import *  # noqa: F403
 from crossdock.testing.suite.snapshots import *  # noqa: F403
 from crossdock.testing.suite.values import *  # noqa: F403
