@@ -27,6 +27,12 @@ def side_environment(session: nox.Session, name: str, *requirements: str) -> Pat
     return folder.absolute() / "bin"
 
 
+def install_compiled(session: nox.Session) -> None:
+    install(session)
+    folders = ("core", "adapters", Path(session.bin).parent / "lib")
+    session.run("python", "-m", "compileall", "-q", *folders, success_codes=[0, 1], silent=True)
+
+
 def install_dbt(session: nox.Session) -> str:
     return str(side_environment(session, "dbt", "-r", ".ci/dbt.txt", "--override", ".ci/dbt-overrides.txt") / "dbt")
 
@@ -94,16 +100,13 @@ def pin(session: nox.Session) -> None:
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Time crossdock beside dbt Core: nox -s bench -- --models 500."""
-    install(session)
-    session.run(
-        "python",
-        "-m",
-        "compileall",
-        "-q",
-        "core",
-        "adapters",
-        str(Path(session.bin).parent / "lib"),
-        success_codes=[0, 1],
-        silent=True,
-    )
+    install_compiled(session)
     session.run("python", "-m", "tests.benchmarks", "--dbt", install_dbt(session), *session.posargs)
+
+
+@nox.session(name="bench-transfer", default=False)
+def bench_transfer(session: nox.Session) -> None:
+    """Time copy and diff beside ADBC and reladiff: nox -s bench-transfer -- --rows 5000000."""
+    install_compiled(session)
+    peers = side_environment(session, "transfer-peers", "-r", ".ci/transfer-peers.txt")
+    session.run("python", "-m", "tests.benchmarks.transfer", "--peers", peers, *session.posargs)

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -35,7 +36,18 @@ def main():
         project.use(project.profile, others={"duck": {"type": "duckdb", "path": file, "schema": "raw"}})
         table = {"name": "orders", "columns": [{"name": "id", "tests": ["unique"]}]}
         project.write({"models/sources.yml": {"sources": [{"name": "raw", "tables": [table]}]}})
-        project.sql("create schema raw", f"create table raw.orders as {ROWS.format(options.rows)}", target="duck")
+        # In another process, because a child's peak memory starts from its parent's.
+        fill = "import sys, duckdb; duckdb.connect(sys.argv[1]).execute(sys.argv[2])"
+        timed(
+            [
+                sys.executable,
+                "-c",
+                fill,
+                file,
+                f"create schema raw; create table raw.orders as {ROWS.format(options.rows)}",
+            ],
+            folder,
+        )
 
         def compare(work, ours, peer=None, theirs=(), code=0):
             commands = [([CROSSDOCK, *ours.split()], code), *([(theirs, 0)] if peer and options.peers else [])]
@@ -76,7 +88,6 @@ def main():
             "drop table if exists by_adbc", "create index on raw.orders (id)", "vacuum analyze raw.orders", "checkpoint"
         )
         compare("diff, equal", "diff --from dev --to duck", "reladiff", reladiff)
-        compare("diff by checksums, equal", "diff --from dev --to duck --method checksum")
         project.sql(
             f"update raw.orders set amount = amount + 0.01 where id % {options.rows // 100} = 17", "vacuum raw.orders"
         )

@@ -108,3 +108,17 @@ def test_a_relation_of_the_origin_is_never_written(project, engine):
     report = copy(project.workspace(), "dev", "same", replace=True)
     assert "is one of the relations of 'dev'" in report["raw.t"].message
     assert project.rows("m") == [(2,)]
+
+
+@pytest.mark.engines("postgres")
+def test_decimals_of_every_scale_arrive_exactly(pair):
+    digits = "(case when i % 2 = 0 then '-' else '' end || (hash(i)::text || hash(-i)::text)[:i % 35 + 1] || repeat('0', i % 2))"
+    columns = ", ".join(
+        f"cast({digits} || 'e-{scale}' as decimal(38, {scale})) as s{scale}"
+        for scale in (0, 1, 2, 3, 4, 5, 9, 18, 37, 38)
+    )
+    declare(pair, "t").sql(
+        "create schema $s", f"create table $s.t as select i, {columns} from range(500) t (i)", target="duck"
+    )
+    assert copy(pair.workspace(), "duck", "dev").ok
+    assert pair.sql("select * from $s.t order by i") == pair.sql("select * from $s.t order by i", target="duck")

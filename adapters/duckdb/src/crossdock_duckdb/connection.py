@@ -1,7 +1,8 @@
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from crossdock.adapter import (
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _MISSING = re.compile(r"Catalog Error: (Table|View|Schema) with name .* does not exist")
 # Arrow has no form of these that other warehouses' drivers share, or one that loses their zone.
 _AS_TEXT = ("INTERVAL", "TIME WITH TIME ZONE", "BIT", "BIGNUM")
+_CACHED_BYTES = 96 << 20
 _BATCH_ROWS = 122_880
 _LOADED_ROWS = "crossdock_arrow_input"
 # Attaching and creating secrets change the shared database, and conflict when threads race.
@@ -101,16 +103,52 @@ class DuckDBConnection(SqlAlchemyConnection):
 
         def batches() -> Iterator[pa.RecordBatch]:
             with self.driver_errors():
-                yield from reader
+                yield from self._uncached(reader)
 
         return pa.RecordBatchReader.from_batches(reader.schema, batches())
 
-    def load(self, table: Relation, data: "pa.RecordBatchReader") -> None:
-        for batch in data:
-            with self.driver_errors():
-                self.driver.register(_LOADED_ROWS, _ArrowStream(batch))
-            self.execute(self.dialect.insert(table, data.schema.names, f"select * from {_LOADED_ROWS}"))
-            self.driver.unregister(_LOADED_ROWS)
+    def load(self, table: Relation, data: "pa.RecordBatchReader") -> int | None:
+        import pyarrow as pa
+
+        failures: list[BaseException] = []
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            try:
+                yield from self._uncached(data)
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        # One statement writes its rows to the file as it goes; several would hold them all until the commit.
+        with self.driver_errors():
+            self.driver.register(_LOADED_ROWS, _ArrowStream(data.schema, batches()))
+        try:
+            return self.execute(self.dialect.insert(table, data.schema.names, f"select * from {_LOADED_ROWS}")).affected
+        except DatabaseError as error:
+            # DuckDB passes on only the text of an error in its input.
+            raise (failures or [error])[0] from None
+        finally:
+            with suppress(DatabaseError), self.driver_errors():
+                self.driver.unregister(_LOADED_ROWS)
+
+    def _uncached(self, batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
+        """DuckDB caches the blocks that it reads or writes, up to most of the memory. A copy reads each once."""
+        limited = {"memory_limit", "max_memory"} & {*self._profile.settings, *self._profile.config_options}
+        moved = 0
+        for batch in batches:
+            yield batch
+            moved += batch.nbytes
+            if moved > _CACHED_BYTES and not limited:
+                moved = 0
+                self._evict_cached_blocks()
+
+    def _evict_cached_blocks(self) -> None:
+        with _opening, suppress(DatabaseError), self.driver_errors(), self._database.cursor() as cursor:
+            in_use = cursor.execute("select sum(memory_usage_bytes) from duckdb_memory() where tag <> 'BASE_TABLE'")
+            try:
+                cursor.execute(f"set memory_limit = '{int(in_use.fetchall()[0][0] * 1.5) + _CACHED_BYTES} bytes'")
+            finally:
+                cursor.execute("reset memory_limit")
 
     def _where(self, database: str | None, schema: str | None = None, name: str | None = None) -> str:
         literal = self.dialect.literal
@@ -164,11 +202,15 @@ class DuckDBConnection(SqlAlchemyConnection):
 class _ArrowStream:
     """Shows DuckDB only Arrow's C interface; given a pyarrow object, it imports pyarrow.dataset and pandas."""
 
-    def __init__(self, batch: Any) -> None:
-        self._batch = batch
+    def __init__(self, schema: "pa.Schema", batches: Iterator["pa.RecordBatch"]) -> None:
+        self._schema, self._batches = schema, batches
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._batch.__arrow_c_stream__(requested_schema)
+        import pyarrow as pa
+
+        # DuckDB asks once for the schema alone, and again for the rows.
+        rest = (batch for batch in self._batches)
+        return pa.RecordBatchReader.from_batches(self._schema, rest).__arrow_c_stream__(requested_schema)
 
 
 def _database_setup(profile: DuckDBProfile) -> Iterator[str]:

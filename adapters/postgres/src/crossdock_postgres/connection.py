@@ -129,13 +129,13 @@ class PostgresConnection(SqlAlchemyConnection):
         return pa.RecordBatchReader.from_batches(schema, batches())
 
     def load(self, table: Relation, data: "pa.RecordBatchReader") -> int:
-        from crossdock_postgres.copying import as_csv
+        from crossdock_postgres.copying import copy_input
 
-        statement = f"copy {DIALECT.render(table)} ({DIALECT.column_list(data.schema.names)}) from stdin (format csv)"
+        statement = f"copy {DIALECT.render(table)} ({DIALECT.column_list(data.schema.names)}) from stdin binary"
         with self.driver_errors(), self.driver.cursor() as cursor:
             with cursor.copy(self.before_statement(statement)) as copy:
-                for batch in data:
-                    copy.write(as_csv(batch))
+                for chunk in copy_input(data):
+                    copy.write(chunk)
             return int(cursor.rowcount)
 
     def storage(self, database: str | None) -> str:

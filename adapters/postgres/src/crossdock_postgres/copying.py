@@ -1,10 +1,8 @@
-"""Rows in and out through COPY, as CSV, which Arrow reads and writes without a Python object for each value."""
+"""Rows in and out through COPY, without a Python object for each value."""
 
-import io
 import json
 import select
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -126,32 +124,13 @@ def _from_text(values: Any, type: Any) -> Any:
     return pa.ListArray.from_arrays(lists.offsets, _from_text(lists.values, type.value_type), mask=lists.is_null())
 
 
-def as_csv(batch: pa.RecordBatch) -> memoryview:
-    """Arrow quotes all text and leaves NULL bare, which is just how COPY tells them apart."""
-    buffer = io.BytesIO()
-    rows = pa.record_batch(list(map(_to_text, batch.columns)), names=batch.schema.names)
-    csv.write_csv(rows, buffer, csv.WriteOptions(include_header=False, batch_size=8192))
-    return buffer.getbuffer()
+def copy_input(data: pa.RecordBatchReader) -> Iterator[bytes]:
+    """In the binary format, which the server reads fastest, and which needs each type to be the column's own."""
+    from pgpq import ArrowToPostgresBinaryEncoder
 
-
-def _to_text(values: Any) -> Any:
-    if values.type not in (pa.binary(), pa.large_binary()) and not pa.types.is_list(values.type):
-        return values
-    return pa.array([None if value is None else _spelled(value) for value in values.to_pylist()], pa.string())
-
-
-def _spelled(value: Any) -> str:
-    if isinstance(value, list):
-        return "{" + ",".join("NULL" if item is None else _element(item) for item in value) + "}"
-    return (
-        "\\x" + value.hex()
-        if isinstance(value, bytes)
-        else format(value, "f")
-        if isinstance(value, Decimal)
-        else str(value)
-    )
-
-
-def _element(item: Any) -> str:
-    text = _spelled(item)
-    return text if isinstance(item, list) else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    schema = arrow_schema([Column(field.name, DIALECT.type_for(field.type)) for field in data.schema])
+    encoder = ArrowToPostgresBinaryEncoder(schema)
+    yield encoder.write_header()
+    for batch in data:
+        yield encoder.write_batch(batch.cast(schema))
+    yield encoder.finish()
