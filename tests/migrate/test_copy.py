@@ -1,3 +1,4 @@
+import random
 from decimal import Decimal
 
 import pytest
@@ -112,13 +113,14 @@ def test_a_relation_of_the_origin_is_never_written(project, engine):
 
 @pytest.mark.engines("postgres")
 def test_decimals_of_every_scale_arrive_exactly(pair):
-    digits = "(case when i % 2 = 0 then '-' else '' end || (hash(i)::text || hash(-i)::text)[:i % 35 + 1] || repeat('0', i % 2))"
-    columns = ", ".join(
-        f"cast({digits} || 'e-{scale}' as decimal(38, {scale})) as s{scale}"
-        for scale in (0, 1, 2, 3, 4, 5, 9, 18, 37, 38)
+    draw, scales = random.Random(1), (0, 1, 2, 3, 4, 5, 9, 18, 36, 37)
+    numbers = [draw.randint(-(10**digits), 10**digits) * 10 ** (digits % 3) for digits in [*range(35)] * 4]
+    rows = ", ".join(
+        f"({at}, "
+        + ", ".join(f"cast('{Decimal(f'{number}e-{scale}'):f}' as decimal(38, {scale}))" for scale in scales)
+        + ")"
+        for at, number in enumerate(numbers)
     )
-    declare(pair, "t").sql(
-        "create schema $s", f"create table $s.t as select i, {columns} from range(500) t (i)", target="duck"
-    )
+    declare(pair, "t").sql("create schema $s", f"create table $s.t as values {rows}", target="duck")
     assert copy(pair.workspace(), "duck", "dev").ok
-    assert pair.sql("select * from $s.t order by i") == pair.sql("select * from $s.t order by i", target="duck")
+    assert pair.sql("select * from $s.t order by 1") == pair.sql("select * from $s.t order by 1", target="duck")

@@ -210,7 +210,8 @@ class _ArrowStream:
 
         # DuckDB asks once for the schema alone, and again for the rows.
         rest = (batch for batch in self._batches)
-        return pa.RecordBatchReader.from_batches(self._schema, rest).__arrow_c_stream__(requested_schema)
+        reader: Any = pa.RecordBatchReader.from_batches(self._schema, rest)
+        return reader.__arrow_c_stream__(requested_schema)
 
 
 def _database_setup(profile: DuckDBProfile) -> Iterator[str]:
