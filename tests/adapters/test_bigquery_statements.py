@@ -8,6 +8,7 @@ import pytest
 from crossdock.adapter import DatabaseError, Relation, RelationKind
 from crossdock.testing.suite.macros import _TIMES, MACRO_VALUES
 from tests.engines.bigquery_mock import serving
+from tests.translate.samples import CORPUS, Engine, opened_target
 from tests.workbench import EXAMPLE, Workbench, statuses
 
 pytestmark = pytest.mark.engines("bigquery")
@@ -492,3 +493,16 @@ def test_macros_give_the_kit_s_values_in_the_reference_implementation(project, s
 def test_other_macros(project, service, condition):
     service.rows = [[2]]
     assert service.is_true(project.compiled(condition), "select 7 as n")
+
+
+def test_translated_sql_is_accepted(project, tmp_path):
+    (target,) = project.workspace().targets().values()
+    duckdb = Engine(opened_target({"type": "duckdb", "schema": "s"}, tmp_path))
+    bigquery = Engine(target, empty=True)
+    outcomes = {}
+    for line in CORPUS:
+        if duckdb.rows(line) != "failed" and (found := bigquery.rows(line, written_for=duckdb.adapter)) != "refused":
+            outcomes[line] = str(bigquery.error).partition("\n")[0] if found == "failed" else None
+    # BigQuery has this for first_value and last_value only, and says so.
+    assert [line for line, error in outcomes.items() if error] == ["lag(n ignore nulls) over (order by id)"]
+    assert len(outcomes) > 450

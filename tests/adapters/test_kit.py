@@ -13,6 +13,7 @@ from crossdock_sqlite import ADAPTER
 from crossdock_sqlite.connection import SQLiteConnection
 from crossdock_sqlite.dialect import SQLiteDialect
 from crossdock_sqlite.profile import SQLiteProfile
+from tests.workbench import REPOSITORY
 
 pytestmark = pytest.mark.engines("sqlite")
 
@@ -97,3 +98,15 @@ def test_list_shows_capabilities(project):
     )
     merge = dict(zip(header, next(row for row in rows if row[1] == "merge"), strict=True))
     assert (merge["duckdb"], merge["sqlite"]) == ("yes", "no")
+
+
+@pytest.mark.engines
+def test_the_capability_table_in_the_docs_is_current(project):
+    header, *rows = (
+        line.split("|")[1:-1] for line in project.cli("adapter", "list", "--output", "markdown").stdout.splitlines()
+    )
+    page = (REPOSITORY / "docs/adapters/README.md").read_text().splitlines()
+    written, *written_rows = (line.split("|")[1:-1] for line in page if line.startswith("|"))
+    # Each engine's environment has only some of the adapters.
+    for at, name in enumerate(header):
+        assert [row[at] for row in rows] == [row[written.index(name)] for row in written_rows]

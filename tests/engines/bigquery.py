@@ -12,6 +12,8 @@ _RENAME = "bqemulator lists a renamed table under its old name"
 _NEW_COLUMN = "bqemulator leaves an added column out of the table's metadata"
 _TABLE_NAME = "bqemulator takes only ASCII table names without spaces"
 KNOWN_GAPS = {
+    "test_meanings_give_*-text]": "bqemulator's LIKE has no backslash escape",
+    "test_meanings_give_*-times]": "bqemulator cannot truncate to an isoweek",
     "test_cancel_stops_a_running_query*": "bqemulator ends a job before it answers, so none can be cancelled",
     "test_contract_is_checked_before_anything_is_replaced*": "bqemulator has no `create table ... copy`",
     "test_hostile_name_works_or_is_refused*-spaces]": _TABLE_NAME,

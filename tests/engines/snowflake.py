@@ -8,6 +8,9 @@ from pathlib import Path
 from tests.engines.base import EngineUnavailableError, free_port, server_process
 
 KNOWN_GAPS = {
+    "test_meanings_give_*-text]": "fakesnow ignores the characters given to trim",
+    "test_meanings_give_*-times]": "fakesnow ignores the characters given to rtrim",
+    "test_meanings_give_*-checksums]": "fakesnow's to_number takes no format",
     "test_cancel_stops_a_running_query*": "fakesnow cannot cancel, and takes one statement at a time in a session",
     "test_freshness_from_metadata_*": "fakesnow's last_altered is always 1970",
     "test_materialized_view_*": "fakesnow makes a plain view, which it then cannot alter as a materialized one",

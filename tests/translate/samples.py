@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from crossdock.adapter import CrossdockError, DatabaseError, Relation, RelationKind, Replacement
+from crossdock.adapter import Column, CrossdockError, DatabaseError, Relation, RelationKind, Replacement
+from crossdock.plugins import Plugins
+from crossdock.run.secrets import Secrets
+from crossdock.run.target import Target, make_profile
 from crossdock.transfer.loading import replace_with_data
 from crossdock.translate.expressions import Translation
 from crossdock.translate.parsing import grammar_of, parse
@@ -57,14 +60,23 @@ TABLE = pa.table(
 )
 
 
+def opened_target(settings, folder):
+    adapter = Plugins().adapter(settings["type"])
+    return Target(name="test", adapter=adapter, profile=make_profile(adapter, settings, folder, Secrets()))
+
+
 class Engine:
-    def __init__(self, target):
+    def __init__(self, target, *, empty=False):
         self.adapter = target.adapter
         self.connection = target.adapter.connect(target.profile)
         dialect = self.connection.dialect
         self.table = Relation(target.profile.database, target.profile.schema, "sample", kind=RelationKind.TABLE)
         self.connection.execute(dialect.create_schema(self.table))
-        replace_with_data(self.connection, self.adapter.steps, Replacement(self.table, None), TABLE.to_reader(), {})
+        if empty:
+            columns = [Column(field.name, dialect.type_for(field.type)) for field in TABLE.schema]
+            self.connection.execute(dialect.create_table(self.table, columns, {}))
+        else:
+            replace_with_data(self.connection, self.adapter.steps, Replacement(self.table, None), TABLE.to_reader(), {})
         self.shape = [(column.name, type_named(column.type, dialect)) for column in self.connection.columns(self.table)]
 
     def rows(self, line, written_for=None):

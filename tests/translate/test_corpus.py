@@ -2,23 +2,15 @@
 
 import pytest
 
-from crossdock.plugins import Plugins
-from crossdock.run.secrets import Secrets
-from crossdock.run.target import Target, make_profile
-from tests.translate.samples import CORPUS, Engine, same_rows
+from tests.translate.samples import CORPUS, Engine, opened_target, same_rows
 
 # Differences seen in real projects, which must be translated and not only refused.
 NEVER_REFUSED = CORPUS[: CORPUS.index("i + j")]
 
 
-def opened(settings, folder):
-    adapter = Plugins().adapter(settings["type"])
-    return Engine(Target(name="test", adapter=adapter, profile=make_profile(adapter, settings, folder, Secrets())))
-
-
 @pytest.mark.engines("postgres", "spark")
 def test_no_expression_differs_silently(project, profile, engine, tmp_path):
-    engines = opened(profile, tmp_path), opened({"type": "duckdb", "schema": "s"}, tmp_path)
+    engines = [Engine(opened_target(own, tmp_path)) for own in (profile, {"type": "duckdb", "schema": "s"})]
     for source, target in (engines, engines[::-1]):
         same, others = [], {}
         for line in CORPUS:

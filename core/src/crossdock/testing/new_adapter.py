@@ -74,5 +74,5 @@ def adapter_files(name: str, like: str | None, plugins: Plugins) -> dict[str, st
 
 def _sources(plugins: Plugins, adapter: str) -> dict[str, str]:
     folder = Path(importlib.import_module(plugins.adapter_entry_point(adapter).module).__path__[0])
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".sql", ".typed"))
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".sql", ".typed", ".yml"))
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}

@@ -73,7 +73,11 @@ class Queries:
             query = self.query(body, scope)
             columns = self._renamed(query.stored_columns, alias)
             scope.ctes[name.lower()] = name, columns
-            listed = f" ({self.translation.target.column_list(own for own, _ in columns)})" if alias.columns else ""
+            listed = ""
+            if alias.columns and clause.recursive:
+                listed = f" ({self.translation.target.column_list(own for own, _ in columns)})"
+            elif alias.columns:
+                query = self._wrapped(query, columns)
             definitions.append(f"{self._quote(name)}{listed} as (\n{query.sql}\n)")
         return f"with {'recursive ' * clause.recursive}" + ",\n".join(definitions) + "\n"
 
