@@ -11,7 +11,7 @@ import pytest
 from crossdock.adapter import DatabaseError, Relation, TransientError
 from crossdock.api import CrossdockError
 from crossdock.testing import plugin
-from crossdock.testing.suite.rebuilds import dying_target, survives
+from crossdock.testing.faults import Saboteur, survives
 from tests.engines.base import free_port, real_account
 
 pytestmark = pytest.mark.engines("spark")
@@ -126,7 +126,7 @@ def test_a_kill_is_repaired_for_readers_through_a_view_or_a_source(kit):
     kit.build()
     for statements in range(20):
         with suppress(DatabaseError):
-            kit.workspace(dying_target(kit, statements)).seed()
+            kit.workspace(Saboteur("killed", statements).target(kit.target)).seed()
         if "s" not in kit.kinds():
             break
     assert "s" not in kit.kinds()

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from crossdock.testing import plugin
-from crossdock.testing.suite import incrementals, snapshots
+from crossdock.testing.suite import faults, incrementals, snapshots
 from crossdock.testing.suite.snapshots import _snapshot
 from tests.engines import spark
 
@@ -82,7 +82,7 @@ def test_incremental(delta, strategy):
 
 
 def test_killed_merge(delta):
-    incrementals.test_killed_incremental_run_applies_all_or_nothing(delta, DELTA)
+    faults.test_a_build_survives_a_fault_at_every_statement(delta, DELTA, "merge", "killed")
 
 
 @pytest.mark.parametrize(

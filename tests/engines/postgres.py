@@ -59,23 +59,43 @@ def _binaries():
     raise EngineUnavailableError("no Postgres: set CROSSDOCK_TEST_POSTGRES_DSN, start Docker, or install its server")
 
 
+class Server:
+    """A throwaway server from the local binaries."""
+
+    def __init__(self, *, durable=False):
+        self._binaries, port = _binaries(), free_port()
+        self.profile = _profile(port)
+        self._folder = tempfile.mkdtemp(prefix="crossdock-postgres-")
+        self._options = f"-h 127.0.0.1 -p {port} -k {self._folder} -c timezone=UTC" + (
+            "" if durable else " -c fsync=off"
+        )
+        # Postgres refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+
+    def _run(self, program, *arguments):
+        command = [self._binaries / program, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+    def __enter__(self):
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
+        self._control("start")
+        return self
+
+    def restart(self):
+        """As after a crash."""
+        self._control("restart")
+
+    def _control(self, action):
+        self._run("pg_ctl", "-o", self._options, "-l", f"{self._folder}/log", "-m", "immediate", "-w", action)
+
+    def __exit__(self, *_):
+        self._control("stop")
+        shutil.rmtree(self._folder)
+
+
 @contextmanager
 def local_server(*, durable=False):
-    binaries, port = _binaries(), free_port()
-    # Postgres refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="crossdock-postgres-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [binaries / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
-
-        run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -c timezone=UTC" + ("" if durable else " -c fsync=off")
-        run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
-        try:
-            yield _profile(port)
-        finally:
-            run("pg_ctl", "-m", "immediate", "-w", "stop")
+    with Server(durable=durable) as server:
+        yield server.profile

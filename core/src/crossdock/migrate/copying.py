@@ -12,13 +12,14 @@ from crossdock.project.own_settings import OWN_FILE
 from crossdock.project.status import Status
 from crossdock.run.events import NodeProgress, NodeStarted
 from crossdock.run.results import Report, Result, now
+from crossdock.run.target import Target
 from crossdock.transfer.copying import copy_rows
 
 
 def copy(
     workspace: Workspace,
-    origin: str,
-    destination: str,
+    origin: str | Target,
+    destination: str | Target,
     select: Selectors = (),
     *,
     replace: bool = False,

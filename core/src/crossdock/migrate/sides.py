@@ -10,6 +10,7 @@ from crossdock.api import Selectors, Workspace
 from crossdock.project.nodes import DATA_KINDS, DEFAULT_CONNECTION, Node, NodeKind
 from crossdock.run.session import Session
 from crossdock.run.state import Run
+from crossdock.run.target import Target
 
 
 def holds_rows(node: Node) -> bool:
@@ -106,5 +107,5 @@ def open_sides(
         yield sides
 
 
-def on_targets(workspace: Workspace, origin: str, destination: str) -> tuple[Workspace, Workspace]:
+def on_targets(workspace: Workspace, origin: str | Target, destination: str | Target) -> tuple[Workspace, Workspace]:
     return workspace.with_settings(target=origin), workspace.with_settings(target=destination)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from crossdock.adapter import Column, Connection, Dialect, MissingRelationError, Relation, Steps
+from crossdock.adapter import Column, Connection, DatabaseError, Dialect, MissingRelationError, Relation, Steps
 
 SchemaKey = tuple[str, str]
 
@@ -83,11 +83,20 @@ class Catalog:
         for schema, owners in by_schema.items():
             listing = self.listing(owners[0])
             if listing is None and create:
-                if statement := self._dialect.create_schema(owners[0]):
-                    self._connection().execute(statement)
-                self._schemas[schema] = {}
+                self._create_schema(schema, owners[0])
             elif listing and steps.recover(self._connection(), owners, listing):
                 del self._schemas[schema]
+
+    def _create_schema(self, schema: SchemaKey, relation: Relation) -> None:
+        try:
+            if statement := self._dialect.create_schema(relation):
+                self._connection().execute(statement)
+            self._schemas[schema] = {}
+        except DatabaseError:
+            # Even with `if not exists`, it can lose a race with another run.
+            del self._schemas[schema]
+            if self._schema(relation) is None:
+                raise
 
     def _schema(self, relation: Relation) -> dict[str, Relation] | None:
         schema = self._dialect.key(relation)[:2]

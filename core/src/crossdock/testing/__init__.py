@@ -5,4 +5,4 @@ In a test file, write `from crossdock.testing.suite import *` and define a `cros
 
 import pytest
 
-pytest.register_assert_rewrite("crossdock.testing.suite", "crossdock.testing.scratch")
+pytest.register_assert_rewrite("crossdock.testing.suite", "crossdock.testing.scratch", "crossdock.testing.faults")

@@ -2,6 +2,7 @@
 
 from crossdock.testing.plugin import crossdock_known_gaps, crossdock_row_config, kit  # noqa: F401
 from crossdock.testing.suite.connections import *  # noqa: F403
+from crossdock.testing.suite.faults import *  # noqa: F403
 from crossdock.testing.suite.freshness import *  # noqa: F403
 from crossdock.testing.suite.incrementals import *  # noqa: F403
 from crossdock.testing.suite.macros import *  # noqa: F403

@@ -8,7 +8,6 @@ import pytest
 
 from crossdock.adapter import Feature, Transactions, UnsupportedError
 from crossdock.testing.scratch import Scratch
-from crossdock.testing.suite.rebuilds import survives
 
 
 def _can(kit: Scratch, strategy: str, config: Mapping[str, Any]) -> bool:
@@ -67,27 +66,6 @@ def test_incremental_takes_new_columns_only_when_told_to(kit: Scratch, crossdock
     can_drop = kit.has(Feature.DROP_COLUMN, crossdock_row_config)
     assert attempt("sync_all_columns", "a c", (4, 400)) == can_drop
     assert kit.rows("m")[-1] == ((4, 400) if can_drop else (3, None, 300))
-
-
-def test_killed_incremental_run_applies_all_or_nothing(kit: Scratch, crossdock_row_config: Mapping[str, Any]) -> None:
-    strategy = next(name for name in ("delete+insert", "merge", "append") if _can(kit, name, crossdock_row_config))
-    config = {
-        "materialized": "incremental",
-        "incremental_strategy": strategy,
-        "unique_key": "id",
-        **crossdock_row_config,
-    }
-    old, new = [(1, "old")], [(1, "new"), (2, "new")]
-    for statements in range(40):
-        kit.model("m", kit.values("id v", *old), **config)
-        kit.build(full_refresh=True)
-        assert list(kit.kinds()) == ["m"]
-        kit.model("m", kit.values("id v", *new), **config)
-        built = survives(kit, statements, "m")
-        assert kit.rows("m") in (sorted(old + new) if strategy == "append" else new, None if built else old)
-        if built:
-            return
-    pytest.fail("the run never finished")
 
 
 def _by_day(kit: Scratch) -> dict[str, Any]:
