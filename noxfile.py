@@ -69,6 +69,13 @@ for name in ENGINES:
 
 
 @nox.session
+def faults(session: nox.Session) -> None:
+    """Kill a real process at every statement. Other engines: nox -s faults -- --engine spark."""
+    install(session, *(engine for engine in ENGINES if engine in session.posargs))
+    session.run("pytest", "-q", "-n", "auto", "-m", "slow", *session.posargs)
+
+
+@nox.session
 def installs(session: nox.Session) -> None:
     """Install the packages from wheels and from git, and use them."""
     install(session)
@@ -101,7 +108,8 @@ def pin(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Time crossdock beside dbt Core: nox -s bench -- --models 500."""
     install_compiled(session)
-    session.run("python", "-m", "tests.benchmarks", "--dbt", install_dbt(session), *session.posargs)
+    peers = ["--dbt", install_dbt(session), "--dbt2", side_environment(session, "dbt2", "-r", ".ci/dbt2.txt") / "dbt"]
+    session.run("python", "-m", "tests.benchmarks", *peers, *session.posargs)
 
 
 @nox.session(name="bench-transfer", default=False)

@@ -1,4 +1,4 @@
-"""Times crossdock beside dbt Core, as whole processes, on generated projects. Run it with `nox -s bench`."""
+"""Times crossdock beside dbt, as whole processes, on generated projects. Run it with `nox -s bench`."""
 
 import argparse
 import os
@@ -6,86 +6,136 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from crossdock.api import Workspace
-from tests.benchmarks.generate import generate, raw_tables_sql
+from tests.benchmarks.generate import add_history, add_seed, generate, raw_tables_sql
+from tests.benchmarks.processes import CROSSDOCK, timed
 from tests.engines.postgres import local_server
-from tests.parity.oracle import DBT_ENVIRONMENT
 
-# Each has its arguments, and whether the parse cache is removed first.
+
+@dataclass(frozen=True)
+class Work:
+    command: str
+    models: int
+    engine: str = "duckdb"
+    # Whether the parse cache is removed first.
+    cold: bool = False
+    with_dbt2: bool = False
+    extra_files: Callable | None = None
+    our_flags: str = ""
+
+
 WORK = {
-    "cold-parse": (["parse"], True),
-    "warm-parse": (["parse"], False),
-    "compile-one": (["compile", "-s", "sta_0"], False),
-    "cold-compile": (["compile"], True),
-    "build": (["build"], False),
-    "freshness": (["source", "freshness"], False),
+    "cold-parse": Work("parse", 2000, cold=True, with_dbt2=True),
+    "warm-parse": Work("parse", 2000, with_dbt2=True),
+    "compile-one": Work("compile -s sta_0", 2000, with_dbt2=True),
+    "cold-compile": Work("compile", 2000, cold=True, with_dbt2=True),
+    "ls": Work("ls", 2000),
+    "freshness": Work("source freshness", 2000),
+    "build": Work("build", 500, with_dbt2=True),
+    "build-postgres": Work("build", 500, "postgres"),
+    "build-small": Work("build", 10, with_dbt2=True),
+    "show": Work("show -s sta_0", 10),
+    "translated-build": Work("build", 100, our_flags="--dialect postgres"),
+    "incrementals": Work("run -s tag:history", 10, "postgres", extra_files=add_history),
+    "snapshots": Work("snapshot", 10, "postgres", extra_files=add_history),
+    "seed": Work("seed", 10, "postgres", extra_files=add_seed),
+    "docs": Work("docs generate", 100, "postgres"),
 }
 
 
-def timed(program, arguments, folder, cold):
-    if cold:
-        shutil.rmtree(folder / "target", ignore_errors=True)
-    start = time.perf_counter()
-    done = subprocess.run(
-        [program, *arguments], cwd=folder, env=os.environ | DBT_ENVIRONMENT, capture_output=True, text=True
-    )
-    seconds = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(f"{program} {' '.join(arguments)} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
-    return seconds, re.findall(r"Done\. (PASS=\d+)", done.stdout) if arguments == ["build"] else None
-
-
-def prepare(stack, engine, options):
+def prepare(stack, work, tool, options):
     """A project and a database of its own for one tool."""
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crossdock-bench-")))
+    if options.project:
+        return Path(
+            shutil.copytree(options.project, stack.enter_context(tempfile.TemporaryDirectory()), dirs_exist_ok=True)
+        )
+    folder, models = (
+        Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crossdock-bench-"))),
+        options.models or work.models,
+    )
     profile = {"type": "duckdb", "path": str(folder / "bench.duckdb")}
-    if engine == "postgres":
+    if work.engine == "postgres":
         profile = stack.enter_context(local_server(durable=True)) | {"schema": "bench"}
-    generate(folder, options.models, options.seed, profile)
-    with Workspace(folder, profiles_dir=folder) as workspace:
-        for statement in raw_tables_sql(options.models):
-            workspace.query(statement)
+    generate(folder, models, options.seed, profile)
+    if work.extra_files:
+        work.extra_files(folder)
+    statements = ";".join(raw_tables_sql(models))
+    if work.engine == "postgres":
+        Workspace(folder, profiles_dir=folder).query(statements)
+    else:
+        # dbt 2 reads only files of its own DuckDB. And a child's peak memory starts from this process's.
+        python = Path(options.dbt2 if tool == "dbt 2" else CROSSDOCK).with_name("python")
+        fill = "import duckdb, sys; duckdb.connect('bench.duckdb').execute(sys.stdin.read())"
+        subprocess.run([python, "-c", fill], input=statements, text=True, cwd=folder, check=True)
+    if work.command.startswith("docs"):
+        timed([CROSSDOCK, "run"], folder)
     return folder
+
+
+def commands(work, options):
+    words = work.command.split()
+    found = {"crossdock": [CROSSDOCK, *words, *work.our_flags.split()]}
+    if options.dbt:
+        found["dbt 1"] = [options.dbt, *words]
+    if options.dbt2 and options.libduckdb and work.with_dbt2 and not options.project:
+        # With no network, so that it cannot download a driver.
+        offline = ["unshare", "-rn", "env", f"LD_LIBRARY_PATH={options.libduckdb}", "DBT_DISABLE_VERSION_CHECK=1"]
+        found["dbt 2"] = [*offline, options.dbt2, *words, *([] if work.cold else ["--partial-parse"])]
+    return found
+
+
+def measure(work, options):
+    """Each tool's runs. Warm work has an uncounted first round, which fills the caches and the database."""
+    with ExitStack() as stack:
+        tools = commands(work, options)
+        folders = {tool: prepare(stack, work, tool, options) for tool in tools}
+        runs = {tool: [] for tool in tools}
+        for _ in range(options.repeats + (not work.cold)):
+            for tool, command in tools.items():
+                if work.cold:
+                    shutil.rmtree(folders[tool] / "target", ignore_errors=True)
+                runs[tool].append(timed(command, folders[tool]))
+        passed = {tuple(re.findall(r"Done\. (PASS=\d+)", runs[tool][-1].output)) for tool in tools if tool != "dbt 2"}
+        assert len(passed - {()}) <= 1, f"the tools did different work: {passed}"
+        return {tool: own[-options.repeats :] for tool, own in runs.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dbt", help="dbt's executable; without it, only crossdock is timed")
-    parser.add_argument("--models", type=int, default=500)
+    parser.add_argument("--dbt", help="dbt 1's executable")
+    parser.add_argument("--dbt2", help="dbt 2's executable")
+    parser.add_argument("--libduckdb", help="the folder with DuckDB 1.5's library; without it, dbt 2 is left out")
+    parser.add_argument(
+        "--project", type=Path, help="a real project, with its profiles.yml, in place of generated ones"
+    )
+    parser.add_argument("--models", type=int, help="in place of each work's own size")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--engines", nargs="+", choices=["duckdb", "postgres"], default=["duckdb", "postgres"])
     parser.add_argument("--work", nargs="+", choices=list(WORK), default=list(WORK))
     options = parser.parse_args()
-    programs = {"crossdock": str(Path(sys.executable).with_name("crossdock"))} | (
-        {"dbt": options.dbt} if options.dbt else {}
-    )
-    print(
-        f"{options.models} models, seed {options.seed}, 4 threads, {os.cpu_count()} cores, median of {options.repeats}\n"
-    )
-    print("| Work | Engine | crossdock | dbt Core | Ratio |\n|---|---|---|---|---|")
-    for engine in options.engines:
-        with ExitStack() as stack:
-            folders = {tool: prepare(stack, engine, options) for tool in programs}
-            for work in options.work:
-                arguments, cold = WORK[work]
-                times = {tool: [] for tool in programs}
-                # The first round is not counted: it fills the caches, and for a build, the database.
-                for _ in range(options.repeats + 1):
-                    runs = {tool: timed(programs[tool], arguments, folders[tool], cold) for tool in programs}
-                    if len({str(passed) for _, passed in runs.values()}) > 1:
-                        sys.exit(f"the tools did different work: {runs}")
-                    for tool, (seconds, _) in runs.items():
-                        times[tool].append(seconds)
-                ours, *peer = (statistics.median(seconds[1:]) for seconds in times.values())
-                compared = f"{peer[0]:.2f} s | {peer[0] / ours:.1f}x" if peer else "|"
-                print(f"| {work} | {engine} | {ours:.2f} s | {compared} |", flush=True)
+    print(f"Seed {options.seed}, 4 threads, {os.cpu_count()} cores, median of {options.repeats}\n")
+    print("| Work | Models | crossdock | dbt 1 | dbt 2 |\n|---|---|---|---|---|")
+    for name in options.work:
+        cells = {}
+        measured = measure(WORK[name], options)
+        ours = statistics.median(run.seconds for run in measured["crossdock"])
+        for tool, runs in measured.items():
+            seconds = statistics.median(run.seconds for run in runs)
+            ratio = "" if tool == "crossdock" else f" (**{seconds / ours:.1f}x**)"
+            cells[tool] = f"{seconds:.2f} s, {max(run.megabytes for run in runs):.0f} MB{ratio}"
+        size = "" if options.project else options.models or WORK[name].models
+        print(
+            f"| {name} | {size} | "
+            + " | ".join(cells.get(tool, "") for tool in ("crossdock", "dbt 1", "dbt 2"))
+            + " |",
+            flush=True,
+        )
 
 
 main()

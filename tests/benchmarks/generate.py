@@ -124,3 +124,28 @@ def _derived(chance, number, names, layer):
         f"{config}-- Model {number}\nwith {ctes}\n\nselect\n    p0.id,\n    p0.parent_id,\n    {' '.join(extras)}\n"
         f"    cast(({amount}) / {len(parents)} as numeric(18, 2)) as amount,\n    p0.status\nfrom p0\n{joins}{where}"
     )
+
+
+def add_history(folder, count=50):
+    """Incremental models and snapshots, whose rows all change in every run."""
+    (folder / "snapshots").mkdir()
+    rows = "select id, cents, random() as noise from {{ source('raw', 'table_0') }}"
+    for number in range(count):
+        config = "{{ config(materialized='incremental', unique_key='id', tags='history') }}"
+        (folder / f"models/log_{number}.sql").write_text(f"{config}\n{rows}")
+        config = "{{ config(strategy='check', check_cols='all', unique_key='id') }}"
+        (folder / f"snapshots/kept_{number}.sql").write_text(
+            f"{{% snapshot kept_{number} %}}{config}\n{rows}{{% endsnapshot %}}"
+        )
+
+
+def add_seed(folder, rows=1_000_000):
+    chance = random.Random(rows)
+    (folder / "seeds").mkdir()
+    with open(folder / "seeds/large.csv", "w") as file:
+        file.write("id,customer,amount,status,placed_on\n")
+        for row in range(rows):
+            day = f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+            file.write(
+                f"{row},customer {chance.randrange(10**6)},{chance.randrange(10**6) / 100},{chance.choice(STATUSES)},{day}\n"
+            )

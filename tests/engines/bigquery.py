@@ -22,7 +22,7 @@ KNOWN_GAPS = {
     "test_a_build_survives_*-table_to_view-*": _RENAME,
     "test_a_build_survives_*-view_to_table-*": _RENAME,
     "test_macros_give_the_same_values_everywhere*-text]": "bqemulator keeps the backslash of \\' in triple quotes",
-    "test_materialized_view_works_or_is_refused*": "bqemulator cannot replace a materialized view",
+    "test_*materialized_view*": "bqemulator cannot replace a materialized view",
     "test_rebuild_changes_kind_and_keeps_other_views*-view-table]": _RENAME,
     "test_timestamp_snapshot_works_or_is_refused*": _NEW_COLUMN,
     "test_type_survives_a_round_trip*-decimal]": "bqemulator makes a NUMERIC column with 18 digits, not 38",

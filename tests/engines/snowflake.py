@@ -13,7 +13,7 @@ KNOWN_GAPS = {
     "test_meanings_give_*-checksums]": "fakesnow's to_number takes no format",
     "test_cancel_stops_a_running_query*": "fakesnow cannot cancel, and takes one statement at a time in a session",
     "test_freshness_from_metadata_*": "fakesnow's last_altered is always 1970",
-    "test_materialized_view_*": "fakesnow makes a plain view, which it then cannot alter as a materialized one",
+    "test_*materialized_view*": "fakesnow makes a plain view, which it then cannot alter as a materialized one",
     "test_array_macros_*": "fakesnow mistranslates array_to_string over an ordered array_agg",
     "test_hostile_name_*single_quote]": "fakesnow does not escape the name in its own status message",
     "test_hostile_name_*unicode]": "fakesnow's COPY turns a column's ß into SS",

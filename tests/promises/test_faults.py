@@ -50,7 +50,7 @@ def test_a_process_killed_before_any_statement_leaves_old_or_new_rows(kit, profi
         require_readable(kit, "m")
         rows = kit.rows("m", "id, v")
         if ended.returncode == 0:
-            assert (statements > 0, rows, list(kit.kinds())) == (True, change.states[-1], ["m"])
+            assert (statements > 0, rows, set(kit.kinds()) - {"given"}) == (True, change.states[-1], {"m"})
             return
         assert (ended.returncode, rows in change.states) == (-9, True)
         if rows != change.states[0]:

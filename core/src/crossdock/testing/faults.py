@@ -89,6 +89,10 @@ class Change:
             kit.write({"seeds/m.csv": "id,v\n" + "".join(f"{key},{value}\n" for key, value, _ in rows)})
         elif config["materialized"] == "snapshot":
             kit.write({"snapshots/m.sql": f"{{% snapshot m %}}{{{{ config({config!r}) }}}}{sql}{{% endsnapshot %}}"})
+        elif config["materialized"] == "materialized_view":
+            # Some warehouses want one to read a table.
+            kit.model("given", kit.values("id v", *(row for state in self.states for row in state)), **_TABLE)
+            kit.model("m", f"select id, v from {{{{ ref('given') }}}} where v = '{rows[0][1]}'", **config)
         elif config.get("event_time"):
             window = (
                 "{{ 'where day = ' ~ dbt.cast(\"'%s'\" % model.batch.event_time_start.date(), 'date') if model.batch }}"
@@ -103,7 +107,7 @@ class Change:
             with kit.connection() as connection:
                 connection.execute(kit.dialect.drop(kit.relation("m")))
         self.write(kit, new=False)
-        kit.build("m", full_refresh=True, **{key: moment - timedelta(days=1) for key, moment in self.options.items()})
+        kit.build("+m", full_refresh=True, **{key: moment - timedelta(days=1) for key, moment in self.options.items()})
         self.write(kit, new=True)
 
 

@@ -33,7 +33,7 @@ def try_every_statement(
         assert rows in (change.states[-1:] if reported else change.states), f"after {statements} statements"
         if not saboteur.struck:
             assert reported
-            assert set(kit.kinds()) == {"m", _BYSTANDER}
+            assert set(kit.kinds()) - {"given"} == {"m", _BYSTANDER}
             return
         if rows != change.states[0]:
             yield
