@@ -88,9 +88,7 @@ class Engine:
         sql = f"with t as (select * from {author.dialect.render(self.table)})\nselect * from (\n{sql}\n) q"
         try:
             if written_for:
-                translator = Statements(
-                    Translation(written_for, self.adapter), lambda _: self.shape, self.table.database
-                )
+                translator = Statements(Translation(written_for, self.adapter), lambda _: self.shape, self.table)
                 sql = translator.statement(parse(sql, grammar_of(author.dialect))[0])
             self.sent = sql
             rows = self.connection.execute(sql).rows

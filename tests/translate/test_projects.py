@@ -174,3 +174,12 @@ def test_sources_can_move_for_one_target(project):
     assert "Did you mean 'shop'?" in project.cli("ls", code=2).stderr
     project.write({"crossdock.yml": {"dialet": "x"}})
     assert "crossdock.yml: invalid setting" in project.cli("ls", code=2).stderr
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_sqlite_sql_finds_its_tables_although_it_has_no_schemas(project):
+    project.write({"crossdock.yml": {"dialect": "sqlite"}, **NUMBERS})
+    project.models(
+        m="select id, i / j as whole, i / 2.0 as half, i / 0 as nothing from {{ ref('numbers') }} where id = 1"
+    ).build()
+    assert project.rows("m") == [(1, 3, 3.5, None)]

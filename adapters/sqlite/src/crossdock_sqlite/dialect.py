@@ -26,6 +26,10 @@ class SQLiteDialect(Dialect):
     def render(self, relation: Relation) -> str:
         return self.quote(self.table_name(relation))
 
+    def unrendered(self, written: Relation) -> Relation:
+        schema, dot, name = written.name.partition(".")
+        return Relation(None, schema, name) if dot and not written.schema else written
+
     def cast(self, expression: str, type_name: str) -> str:
         # Times are text here, and a cast would keep only the year.
         is_time = self.portable_type(type_name) in ("date", "time", "timestamp", "timestamptz")

@@ -1,5 +1,6 @@
 # Times are text here, so only those meanings are listed that do not depend on how a time was spelled.
 habits:
+  - values have only a few types
   - fractions are floats
   - using keeps columns in place
 
@@ -8,9 +9,10 @@ reads:
   a:number / b:number: float_quotient(a, nullif(b, 0))
   a:whole % b:whole: remainder(a, nullif(b, 0))
   round(a:number): round_half_away(cast(a as double))
-  round(a:number, b:whole): cast(round_exact(shortest_decimal(cast(a as double)), b) as double)
+  round(a:number, b:whole): cast(round_exact(shortest_decimal(cast(a as double)), at_least(b, 0)) as double)
+  a:moment [+|-] b:any: "! SQLite would take the year for a number"
   cast(a:float as integer): toward_zero(a)
-  cast(a:text as [integer|double|decimal|date|timestamp|boolean]): "! SQLite keeps whatever number the text starts with"
+  cast(a:text as [integer|double]): "! SQLite keeps whatever number the text starts with"
   cast(a:boolean as text): cast(cast(a as integer) as text)
   a:text like b:text: like_plain(ascii_lower(a), ascii_lower(b))
   upper(a:text): ascii_upper(a)
@@ -38,8 +40,9 @@ writes:
   "[quarter|second|stddev_samp|stddev_pop|var_samp|var_pop|corr|grouping]": "!"
   now: strftime('%Y-%m-%d %H:%M:%f', 'now')
   to_date: date(a)
-  to_timestamp: strftime('%Y-%m-%d %H:%M:%f', a)
-  to_text(date): date(a)
+  to_timestamp: case when length(a) > 19 then replace(a, 'T', ' ') else datetime(a) end
+  to_time: "!"
+  to_boolean(text): "!"
   year: cast(strftime('%Y', a) as integer)
   month: cast(strftime('%m', a) as integer)
   day: cast(strftime('%d', a) as integer)

@@ -136,6 +136,10 @@ class Dialect:
             [self.quote(part) if quoted else part for part, quoted in zip(parts, relation.quoted, strict=True) if part]
         )
 
+    def unrendered(self, written: Relation) -> Relation:
+        """What `render` was given, from the parts that its text has. Override this where they are not the same."""
+        return written
+
     def external_source(self, relation: Relation, config: Config) -> str | None:
         """What to select from, for a source whose settings say that it is not a table."""
         return None

@@ -33,6 +33,8 @@ def declared_type(node: exp.DataType, book: Phrasebook, dialect: Dialect) -> Typ
 def cast(self: "Expressions", node: exp.Cast) -> Value:
     refuse_other_parts(node, "this", "to", "safe", "requires_string")
     wanted, writer = self.type_of(node.to), self.writer
+    if "values have only a few types" in self.book.habits and not any(map(wanted.is_a, ("whole", "float", "text"))):
+        raise UntranslatableError(f"there it gives a number, not a {wanted.kind}")
     if wanted.kind == "interval":
         return interval(self, node.this, None)
     value = self.value(node.this)

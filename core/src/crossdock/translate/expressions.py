@@ -324,6 +324,8 @@ class Expressions:
         )
 
     def _json_member(self, node: exp.Expr) -> Value:
+        if "values have only a few types" in self.book.habits:
+            raise UntranslatableError("there its type depends on the value")
         path, value = node.expression, self.value(node.this)
         as_text = isinstance(node, exp.JSONExtractScalar | exp.JSONBExtractScalar)
         if isinstance(path, exp.JSONPath):

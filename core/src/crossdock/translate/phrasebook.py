@@ -106,8 +106,9 @@ class Phrasebook:
         self.units = standard.units | own.units
         self.time_formats = own.time_formats
         self._by_head: dict[str, list[Reading]] = {}
-        layers = _expanded(own.reads), _expanded(standard.reads_first), self._spellings(), _expanded(standard.reads)
-        self._readings = [Reading(source, meaning, self.grammar) for layer in layers for source, meaning in layer]
+        self.own_readings = [Reading(*entry, self.grammar) for entry in _expanded(own.reads)]
+        layers = _expanded(standard.reads_first), self._spellings(), _expanded(standard.reads)
+        self._readings = [*self.own_readings, *(Reading(*entry, self.grammar) for layer in layers for entry in layer)]
 
     def _spellings(self) -> Iterator[tuple[str, str]]:
         """Whatever a warehouse writes for a meaning, it also reads as that meaning. Its own forms come first."""

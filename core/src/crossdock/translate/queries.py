@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
+from msgspec import structs
 from sqlglot import exp
 
 from crossdock.adapter import Relation
@@ -15,10 +16,11 @@ from crossdock.translate.values import Type, UntranslatableError, Value, common_
 
 
 class Queries:
-    def __init__(self, translation: Translation, shape_of: Callable[[Relation], Shape], database: str | None) -> None:
+    def __init__(self, translation: Translation, shape_of: Callable[[Relation], Shape], default: Relation) -> None:
+        """`default` has the target's own database and schema."""
         self.translation = translation
         self._shape_of = shape_of
-        self._database = database
+        self._default = default
         self._quote = translation.target.quote
         self._numbers = count(1)
 
@@ -254,8 +256,13 @@ class Queries:
         database, schema, name = (node.args.get(part) for part in ("catalog", "db", "this"))
         whole = bool(node.meta_get("quoted_table"))
         first, second, third = (whole or bool(part and part.quoted) for part in (database, schema, name))
-        if not database:
-            first = self.translation.target.quotes_by_default
-        return Relation(
-            node.catalog or (self._database if schema else None), node.db or None, node.name, (first, second, third)
-        )
+        written = Relation(node.catalog or None, node.db or None, node.name, (first, second, third))
+        found, default = self.translation.source.unrendered(written), self._default
+        # A dialect may leave out the schema that it takes for granted, which the target need not.
+        if not found.schema and self.translation.source.render(
+            structs.replace(written, schema=default.schema)
+        ) == self.translation.source.render(written):
+            found = structs.replace(found, schema=default.schema)
+        if found.schema and not found.database:
+            found = structs.replace(found, database=default.database, quoted=(default.quoted[0], *found.quoted[1:]))
+        return found

@@ -111,8 +111,10 @@ class _Translating(_Pinning):
     @cached_property
     def _translator(self) -> Statements:
         translation = Translation(self._author, self._target, self._run.host.own.trusted_functions)
-        database = self._run.sessions[self._node.connection].target.profile.database
-        return Statements(translation, lambda relation: self._schemas.shape(relation, self._node), database)
+        session = self._run.sessions[self._node.connection]
+        profile = session.target.profile
+        default = Relation(profile.database, profile.schema, "", (session.dialect.quotes_by_default,) * 3)
+        return Statements(translation, lambda relation: self._schemas.shape(relation, self._node), default)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -91,7 +91,7 @@ meanings:
   # Times
   now() timestamptz: current_timestamp
   today() date: current_date
-  "to_[date|timestamp|timestamptz|text](any) $1": "!"
+  "to_[date|time|timestamp|timestamptz|text|boolean](any) $1": "!"
   "[year|quarter|month|day](moment) integer": cast(extract($1 from a) as integer)
   "[hour|minute|second|microsecond](date) integer": = $1(cast(a as timestamp))
   "[hour|minute](timestamp|timestamptz|time) integer": cast(extract($1 from a) as integer)

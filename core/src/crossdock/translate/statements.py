@@ -126,7 +126,9 @@ class Statements(Queries):
         translation, target = self.translation, self.translation.target
         if node.args.get("kind") == "SCHEMA" and isinstance(node, exp.Create):
             table = node.this
-            schema = Relation(table.catalog or self._database, table.db, "", (True, table.args["db"].quoted, True))
+            schema = Relation(
+                table.catalog or self._default.database, table.db, "", (True, table.args["db"].quoted, True)
+            )
             return target.create_schema(schema) or "select 1"
         expressions = self.expressions(self.scope())
         for type in list(node.find_all(exp.DataType)):

@@ -95,8 +95,8 @@ class Writer:
             type = Type("quotient")
         if type.kind in ("real", "double", "quotient") and value.type.places == 0:
             type = replace(type, scale=0)
-        # Where times are text, a cast does not make one kind of time into another.
-        if (value.type.is_a("moment") or type.is_a("moment")) and f"to_{type.kind}" in self.book.writes:
+        # Where a type is stored as another, a cast does not make it.
+        if value.type.kind != "null" and _fitting(self.book.writes.get(f"to_{type.kind}", ()), [value]):
             return replace(self.say(f"to_{type.kind}", [value]), type=type)
         sql = self.dialect.cast(value.sql, self.spelling(type))
         if type.kind == "decimal" and "casts drop sizes" in self.book.habits:
