@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import uuid
 from contextlib import ExitStack
 
@@ -37,12 +38,17 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("engine", (marker.args or ENGINES) if marker else ["duckdb"])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     chosen = config.getoption("engine") or DEFAULT_ENGINES
 
     def engine_of(item):
         return getattr(getattr(item, "callspec", None), "params", {}).get("engine", "duckdb")
 
+    # On these a statement takes long enough that every fault everywhere would double the time of CI.
+    for item in items:
+        if engine_of(item) not in DEFAULT_ENGINES and re.search(r"fault_at.*(fails|disconnects|microbatch)", item.name):
+            item.add_marker(pytest.mark.slow)
     config.hook.pytest_deselected(items=[item for item in items if engine_of(item) not in chosen])
     items[:] = [item for item in items if engine_of(item) in chosen]
 

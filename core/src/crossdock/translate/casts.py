@@ -22,6 +22,8 @@ def declared_type(node: exp.DataType, book: Phrasebook, dialect: Dialect) -> Typ
         raise UntranslatableError("text of a fixed length is padded in ways that differ", fix="Use varchar.")
     if node.this in (exp.DType.INTERVAL, exp.DType.JSON, exp.DType.UUID):
         return Type(node.this.value.lower())
+    if node.this is exp.DType.DECIMAL and "values have only a few types" in book.habits:
+        raise UntranslatableError("there it is whole or a float, value by value", fix="Use real or integer.")
     if node.this is exp.DType.FLOAT and dialect.sqlglot_name is None:
         return Type("real")
     type = type_named(node.sql(book.grammar), dialect)
