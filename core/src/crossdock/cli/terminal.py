@@ -28,6 +28,7 @@ _LOOKS = {
     Status.NO_OP: ("NO-OP", "green"),
     Status.SKIPPED: ("SKIP", "yellow"),
 }
+_MOST_NAMED = 30
 
 
 class Terminal:
@@ -113,12 +114,14 @@ class Terminal:
 
     def _finish(self, report: Report) -> None:
         for result in report.results:
-            if result.status.failed or (result.status is Status.WARN and not self._quiet and not result.freshness):
+            explained = result.affected or not result.freshness
+            if result.status.failed or (result.status is Status.WARN and not self._quiet and explained):
                 word, colour = _LOOKS[result.status]
                 placed = result.status is Status.RUNTIME_ERROR or (
                     result.status is Status.ERROR and not result.freshness
                 )
                 detail = result.message if placed else f"{result.node.file}: {result.message}"
+                detail = "\n".join([detail, *_affected(result)])
                 self._write(
                     f"\n{self._styled(word, colour)} in {result.node.kind} {result.node.label}\n{indent(detail, '  ')}"
                 )
@@ -141,6 +144,15 @@ class Terminal:
         else:
             self._stream.write(text + "\n")
             self._stream.flush()
+
+
+def _affected(result: Result) -> list[str]:
+    lines = []
+    for title, exposures in (("Final models", False), ("Exposures", True)):
+        if names := [node.label for node in result.affected if (node.kind is NodeKind.EXPOSURE) == exposures]:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            lines.append(f"{title} affected: {', '.join(names[:_MOST_NAMED])}{more}")
+    return lines
 
 
 def closing_line(report: Report) -> str:

@@ -11,6 +11,7 @@ from crossdock.materialize import UNCHANGED, Build, Job, Materialization, Outcom
 from crossdock.project.nodes import Node, NodeKind
 from crossdock.project.sql_text import is_blank
 from crossdock.project.status import Status
+from crossdock.run.checking import Checker
 from crossdock.run.events import NodeStarted
 from crossdock.run.ordering import waits_for
 from crossdock.run.results import Report, Result, now
@@ -24,13 +25,19 @@ def compile_nodes(run: Run) -> Report:
     def compile_one(node: Node, compiled: Callable[[Job], None]) -> Outcome:
         job = run.project.compile(node, run)
         compiled(job)
-        if job.sql and run.invocation.command == "compile" and (rewriter := run.rewriter(node)) is not UNCHANGED:
-            compiled(replace(job, sql=";\n".join(rewriter.statements(job.sql))))
+        if job.sql and run.invocation.command == "compile":
+            compiled(replace(job, sql=for_target(run, node, job.sql)))
         return Outcome("compiled")
 
     run.begin(run.selected)
     _schedule(run, {node.id: [] for node in run.selected}, run.selected, compile_one)
     return run.end()
+
+
+def for_target(run: Run, node: Node, sql: str) -> str:
+    """Compiled SQL as the target would get it."""
+    rewriter = run.rewriter(node)
+    return sql if rewriter is UNCHANGED else ";\n".join(rewriter.statements(sql))
 
 
 def run_hooks(run: Run, hooks: Sequence[Node]) -> bool:
@@ -68,18 +75,35 @@ class Builder:
         if not run.selected:
             return run.end()
         self._refuse_unsafe_nodes()
+        required = self._required_sources()
+        checker = Checker(run, required)
         self._prepare_schemas()
-        run.begin([*project.start_hooks(), *run.selected, *project.end_hooks()])
+        run.begin([*project.start_hooks(), *required, *run.selected, *project.end_hooks()])
         if run_hooks(run, project.start_hooks()):
             for session in run.sessions.values():
                 session.catalog.drop_doubtful()
-            order = waits_for(project.graph, run.selected_ids, self._loaders())
-            _schedule(run, order, run.selected, self._build)
+            loaders = self._loaders()
+            order = waits_for(project.graph, run.selected_ids, loaders)
+            # A source that this run fills from a seed is checked once the seed is loaded.
+            if early := [source for source in required if source.id not in loaders]:
+                checker.check_together(early)
+            for source in required:
+                # Tests that run alone wait for nothing else.
+                if source.id not in order:
+                    order[source.id] = []
+                    for test in project.graph.descendants([source.id]) & run.selected_ids:
+                        order[test].append(source.id)
+            _schedule(run, order, [*required, *run.selected], self._build, checker)
         else:
-            for node in run.selected:
+            for node in (*required, *run.selected):
                 run.skip(node, None)
         run_hooks(run, project.end_hooks())
-        return run.end()
+        return checker.end()
+
+    def _required_sources(self) -> list[Node]:
+        run = self._run
+        upstream = run.project.graph.ancestors(run.selected_ids) if run.invocation.require_fresh else ()
+        return [node for node_id in sorted(upstream) if (node := run.project.nodes[node_id]).freshness]
 
     def _key(self, node: Node, relation: Relation) -> tuple[str, ...]:
         return (node.connection, *self._run.sessions[node.connection].dialect.key(relation))
@@ -190,11 +214,19 @@ class Builder:
                     compiled(replace(job, sql=build.rewritten))
 
 
-def _schedule(run: Run, order: Mapping[str, Sequence[str]], nodes: Sequence[Node], attempt: Attempt) -> None:
+def _schedule(
+    run: Run,
+    order: Mapping[str, Sequence[str]],
+    nodes: Sequence[Node],
+    attempt: Attempt,
+    checker: Checker | None = None,
+) -> None:
     by_id = {node.id: node for node in nodes}
 
     def execute(node_id: str) -> bool:
         node, started_at = by_id[node_id], now()
+        if checker and node.freshness:
+            return checker.passes(node)
         jobs: list[Job] = []
         run.host.emit(NodeStarted(node))
         try:
@@ -218,4 +250,11 @@ def _schedule(run: Run, order: Mapping[str, Sequence[str]], nodes: Sequence[Node
             )
         )
 
-    run.schedule(order, set(by_id), execute, lambda node_id, failure: run.skip(by_id[node_id], failure))
+    def skip(node_id: str, failure: str | None) -> None:
+        node = by_id[node_id]
+        if failure and by_id[failure].freshness:
+            run.report(Result(node, Status.SKIPPED, f"because {by_id[failure].label} failed its freshness check"))
+        elif not (checker and checker.was_reported(node)):
+            run.skip(node, failure)
+
+    run.schedule(order, set(by_id), execute, skip)

@@ -1,6 +1,7 @@
 """What a command did."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -26,6 +27,8 @@ class Result:
     failures: int | None = None
     rows_affected: int | None = None
     freshness: Freshness | None = None
+    # For a source that did not pass: the final models and the exposures that depend on it.
+    affected: Sequence[Node] = ()
 
     @property
     def seconds(self) -> float:
