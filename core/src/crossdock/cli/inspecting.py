@@ -21,7 +21,7 @@ from crossdock.project.nodes import TEST_KINDS
 from crossdock.run.format import Project
 
 _INLINE = click.option("--inline", metavar="SQL", help="Use this SQL, which may hold Jinja, in place of a node.")
-_TEXT_OR_JSON = click.option("--output", type=click.Choice(["text", "json"]), default="text")
+TEXT_OR_JSON = click.option("--output", type=click.Choice(["text", "json"]), default="text")
 _LISTED_KEYS = (
     "name",
     "resource_type",
@@ -89,7 +89,7 @@ def _picked(entry: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     return picked
 
 
-@command("compile", *SELECTION_OPTIONS, FULL_REFRESH, _INLINE, _TEXT_OR_JSON)
+@command("compile", *SELECTION_OPTIONS, FULL_REFRESH, _INLINE, TEXT_OR_JSON)
 def compile_(output: str, **flags: Any) -> None:
     """Write each node's SQL under target/compiled. With -s or --inline, print it too."""
     prints = bool(flags["select"] or flags["inline"])
@@ -113,7 +113,7 @@ def compile_(output: str, **flags: Any) -> None:
     *SELECTION_OPTIONS,
     FULL_REFRESH,
     _INLINE,
-    _TEXT_OR_JSON,
+    TEXT_OR_JSON,
     click.option("--limit", type=int, default=5, show_default=True, help="How many rows to show; -1 for all."),
 )
 def show(output: str, **flags: Any) -> None:
@@ -132,21 +132,7 @@ def show(output: str, **flags: Any) -> None:
             print_table(preview.columns, preview.rows, preview.node.label if len(previews) > 1 else None)
 
 
-@click.group()
-def docs() -> None:
-    """Describe the project and what it has built."""
-
-
-@command("generate", *SELECTION_OPTIONS)
-def generate(**flags: Any) -> None:
-    """Write the manifest, and a catalog of the columns that the warehouse holds."""
-    with opened(flags) as workspace:
-        click.echo(f"Wrote the manifest, and a catalog of {len(workspace.catalog(**flags))} relations.")
-
-
-docs.add_command(generate)
-
-_COMMANDS = [docs, parse, _listing("ls", hidden=False), _listing("list", hidden=True), compile_, show]
+_COMMANDS = [parse, _listing("ls", hidden=False), _listing("list", hidden=True), compile_, show]
 
 
 @hookimpl
