@@ -40,7 +40,7 @@ def in_browser(browser, url):
         return time.perf_counter() - start
 
     seconds = {
-        "open the page and draw the whole graph": step(lambda: page.goto(url), "[data-drawn]"),
+        "open the page and draw the graph": step(lambda: page.goto(url), "[data-drawn]"),
         "search": step(lambda: page.fill("input", "mar_"), "aside li"),
         "focus": step(lambda: page.press("input", "Enter"), ".stage:has([aria-pressed]) [data-drawn]"),
         "open the board": step(lambda: page.click("nav a[href='#freshness']"), ".chart"),

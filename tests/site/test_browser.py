@@ -211,10 +211,12 @@ def test_a_dark_phone_needs_no_sideways_scrolling(shop, visit):
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 21, 28)"
 
 
-def test_a_large_project_is_drawn_whole(project, visit):
+def test_a_large_project_is_drawn_whole_on_request(project, visit):
     generate_project(project.folder, 500, 1, project.profile)
     generate(project.workspace(), compiled=False, empty_catalog=True)
     page = visit()
+    drawn(page, 100)
+    page.get_by_role("button", name="Draw all").click()
     drawn(page, 600)
     assert page.evaluate(f"new Set({CYTOSCAPE}.nodes().map(node => JSON.stringify(node.position()))).size") == 600
     assert page.evaluate(

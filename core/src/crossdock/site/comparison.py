@@ -10,7 +10,7 @@ from msgspec import Struct
 from crossdock.run.state import Run
 
 _Row = dict[str, str | None]
-_WITHHELD = "The error can quote rows, so it is left out. `docs generate --include-samples` adds it."
+_WITHHELD = "The error can quote rows, so it is left out unless the page is generated with --include-samples."
 
 
 class _Column(Struct):

@@ -36,7 +36,9 @@ const address = (view, parameters = {}) => `#${view}?${new URLSearchParams(param
 const go = (view, parameters) => { location.hash = address(view, parameters); };
 const nodeLink = (node) => h("a", { href: address("node", { id: node.id }) }, node.name);
 const badge = ({ sign, word, tone }, count) => h("span", { class: `badge ${tone}` }, [sign, count, word].filter(Boolean).join(" "));
-const muted = (...text) => h("p", { class: "muted" }, text);
+const muted = (text) => h("p", { class: "muted" }, text);
+// Our own advice, with commands between backticks.
+const hint = (text) => muted(text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part)));
 const row = (...children) => h("div", { class: "row" }, children);
 const sheet = (...children) => h("div", { class: "sheet" }, children);
 const section = (title, body) => body && h("section", { "aria-label": title }, h("h2", {}, title), body);

@@ -21,7 +21,7 @@ function resultCard(result, diff, title = named(result)) {
     table(["Column", "Rows that differ", "Likely cause", `Type on ${diff.from}`, `Type on ${diff.to}`], result.columns.map((column) => (
       [column.name, column.rows.toLocaleString("en"), column.cause, column.from_type ?? "absent", column.to_type ?? "absent"]))),
     table(["Sample row", diff.from, diff.to], result.samples.map((sample) => sample.map(values))),
-    result.withheld && muted("Sample rows are left out. `docs generate --include-samples` adds them."));
+    result.withheld && hint("Sample rows are left out. `docs generate --include-samples` adds them."));
 }
 
 function matrixTable({ targets, errors, rows }) {
@@ -50,17 +50,19 @@ function diffSections(diff) {
   const within = (title) => diff.results.filter((result) => groupOf(result) === title);
   const cards = (title) => section(title, within(title).length > 0 && within(title).map((result) => resultCard(result, diff)));
   const equal = within("Equal").map((result) => nodes[result.node]).filter(Boolean);
+  const troubled = ["Root causes", "Errors", "Inherited differences", "Not proven"];
+  const first = troubled.flatMap(within).map((result) => nodes[result.node]).filter(Boolean);
   return [
     row(tally(diff.results.map((result) => verdictLook(result.verdict)), [...VERDICTS.values()])),
-    graph(nodes, { describe, pick: (node) => go("node", { id: node.id }) }),
-    ["Root causes", "Errors", "Inherited differences", "Not proven"].map(cards),
+    graph([...new Set([...first.flatMap((node) => [node, ...node.parents]), ...overview()])], { describe, pick: (node) => go("node", { id: node.id }) }),
+    troubled.map(cards),
     section("Equal", equal.length > 0 && h("p", {}, linkList(equal, 30))),
   ];
 }
 
 function comparisonView(parameters) {
   if (!content.comparison) {
-    return sheet(h("h1", {}, "Comparison"), muted("Run `crossdock diff`, `migrate` or `matrix`, then generate this page again."));
+    return sheet(h("h1", {}, "Comparison"), hint("Run `crossdock diff`, `migrate` or `matrix`, then generate this page again."));
   }
   const { at, diffs, matrix } = content.comparison;
   const diff = diffs.find((own) => own.to === parameters.to) ?? diffs[0];

@@ -14,15 +14,15 @@ function chart(source, { bars, from }) {
   // One long outage must not flatten the thresholds.
   const top = Math.max(highestLimit * 1.2, Math.min(highestAge, highestLimit * 3 || Infinity), 1);
   const y = (age) => 100 - Math.min(1, age / top) * 100;
-  const width = Math.max(bars.length, 20), left = width - bars.length;
+  const width = Math.max(bars.length, 20);
   const shape = (bar, at) => {
     // A check that found no age is a wedge, so that it differs from a tall bar without colour.
-    if (bar[1] === null || bar[2] === 2) return `M${left + at + 0.1} 0h.8l-.4 100z`;
-    return `M${left + at + 0.1} 100V${Math.min(y(bar[1]), 97)}h.8V100z`;
+    if (bar[1] === null || bar[2] === 2) return `M${at + 0.1} 0h.8l-.4 100z`;
+    return `M${at + 0.1} 100V${Math.min(y(bar[1]), 97)}h.8V100z`;
   };
   const pointed = h("div", { class: "axis muted" }, `since ${when(from)}`);
   const point = (event) => {
-    const area = event.currentTarget.getBoundingClientRect(), bar = bars[Math.floor((event.clientX - area.left) / area.width * width) - left];
+    const area = event.currentTarget.getBoundingClientRect(), bar = bars[Math.floor((event.clientX - area.left) / area.width * width)];
     put(pointed, bar ? `${when(bar[0])}: ${STATUSES[bar[2]].word}, ${ageText(bar)}` : "no check");
   };
   return [
@@ -48,7 +48,7 @@ function sourceCard(source, target, period) {
       ? h("div", {}, chart(source, summary), h("p", {},
         `${Math.floor(summary.passed * 1000 / summary.checks) / 10}% of ${counted(summary.checks, "check")} passed · ${counted(summary.incidents, "incident")}`,
         summary.longestGap !== null && ` · longest gap ${duration(summary.longestGap)}`))
-      : muted(history ? "No checks in this period." : "Run `crossdock source freshness`, then generate this page again."));
+      : hint(history ? "No checks in this period." : "Run `crossdock source freshness`, then generate this page again."));
 }
 
 function freshnessView(parameters) {

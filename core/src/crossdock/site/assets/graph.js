@@ -4,7 +4,9 @@ const NODE_HEIGHT = 32;
 const LONGEST_LABEL = 44;
 // dagre's time grows with the square of the nodes plus the columns that edges cross, and it blocks the page.
 const MOST_LAYOUT_WORK = 700;
-const SHAPES = { source: "barrel", seed: "cut-rectangle", exposure: "round-tag" };
+// A larger graph takes seconds to draw and cannot be read, so a part of it stands in until the rest is asked for.
+const MOST_AT_ONCE = 500, PART = 100;
+const SHAPES = { source: "barrel", seed: "cut-rectangle", exposure: "rectangle" };
 let drawing = null;
 
 function clearGraph() {
@@ -12,8 +14,9 @@ function clearGraph() {
   drawing = null;
 }
 
-// `describe` gives a node's label and tone.
-function graph(shown, { describe, focus, pick }) {
+// `wanted` has the most telling nodes first. `describe` gives a node's label and tone.
+function graph(wanted, settings, whole = wanted.length <= MOST_AT_ONCE) {
+  const { describe, focus, pick } = settings, shown = whole ? wanted : wanted.slice(0, PART);
   const canvas = h("div", { class: "canvas", role: "img", "aria-label": "Lineage graph" });
   const zoom = (factor) => drawing?.zoom({ level: drawing.zoom() * factor, renderedPosition: { x: canvas.clientWidth / 2, y: canvas.clientHeight / 2 } });
   const button = (text, label, click) => h("button", { "aria-label": label, click }, text);
@@ -24,16 +27,30 @@ function graph(shown, { describe, focus, pick }) {
     drawing = draw(canvas, shown, describe, focus);
     drawing.on("tap", "node", (event) => pick(nodes[event.target.data("place")]));
     fit();
+    if (shown.length && (focus || !whole || isPhone(canvas))) keepReadable(shown[0]);
     canvas.dataset.drawn = shown.length;
   }));
+  const drawAll = () => canvas.parentElement.replaceWith(graph(wanted, settings, true));
   return h("div", { class: "graph" }, canvas,
-    h("span", { class: "count muted" }, counted(shown.length, "node")),
+    h("span", { class: "count muted" }, !whole && `${PART} of `, counted(wanted.length, "node"), !whole && [" ", button("Draw all", "Draw all", drawAll)]),
     h("div", { class: "zoom" }, button("+", "Zoom in", () => zoom(1.5)), button("−", "Zoom out", () => zoom(1 / 1.5)), button("Fit", "Fit", fit)));
 }
 
 function fit() {
   drawing?.fit(undefined, 24);
   if (drawing?.zoom() > 1.25) drawing.zoom(1.25).center();
+}
+
+const isPhone = (container) => container.clientWidth < 500;
+
+// Where the labels would be too small, go close to one node, with as little empty space as there can be.
+function keepReadable(node) {
+  if (drawing.zoom() >= 0.5) return;
+  const zoom = 0.75, margin = 24, at = drawing.getElementById(`n${node.place}`).position(), all = drawing.elements().boundingBox();
+  const offset = (room, centre, start, end) => ((end - start) * zoom < room - 2 * margin
+    ? (room - (start + end) * zoom) / 2
+    : Math.min(margin - start * zoom, Math.max(room - margin - end * zoom, room / 2 - centre * zoom)));
+  drawing.viewport({ zoom, pan: { x: offset(drawing.width(), at.x, all.x1, all.x2), y: offset(drawing.height(), at.y, all.y1, all.y2) } });
 }
 
 function draw(container, shown, describe, focus) {
@@ -48,10 +65,10 @@ function draw(container, shown, describe, focus) {
   const large = work > MOST_LAYOUT_WORK;
   // On a phone the graph runs down the screen.
   if (large) placeInColumns(all);
-  else placeWithDagre(all, container.clientWidth < 500 ? "TB" : "LR");
-  const elements = all.flatMap(({ parents, x, y, ...data }) => [
+  else placeWithDagre(all, isPhone(container) ? "TB" : "LR");
+  const elements = all.flatMap(({ parents, bends, x, y, ...data }) => [
     { data, position: { x, y }, classes: data.place === focus?.place ? "focus" : "" },
-    ...parents.map((parent) => ({ data: { id: `${parent.id}-${data.id}`, source: parent.id, target: data.id } })),
+    ...parents.map((parent, at) => ({ data: { id: `${parent.id}-${data.id}`, source: parent.id, target: data.id, ...bends?.[at] } })),
   ]);
   return cytoscape({
     container, elements, style: graphStyle(large), layout: { name: "preset", fit: false }, maxZoom: 3, minZoom: 0.005,
@@ -75,11 +92,23 @@ function numberColumns(boxes) {
 }
 
 function placeWithDagre(all, rankdir) {
-  const layout = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 18, ranksep: 44 });
+  const layout = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 18, edgesep: 36, ranksep: 44 });
   for (const box of all) layout.setNode(box.id, { width: box.width, height: box.height });
   for (const box of all) for (const parent of box.parents) layout.setEdge(parent.id, box.id, {});
   if (all.length) dagre.layout(layout);
-  for (const box of all) ({ x: box.x, y: box.y } = layout.node(box.id));
+  for (const box of all) {
+    ({ x: box.x, y: box.y } = layout.node(box.id));
+    box.bends = box.parents.map((parent) => bendsOf(parent, box, layout.edge(parent.id, box.id).points));
+  }
+}
+
+// A straight edge across several columns would pass behind other nodes, and seem to come from them.
+// Cytoscape takes each point as a fraction of the straight line and a distance from it.
+function bendsOf(from, to, points) {
+  if (points.length <= 3) return {};
+  const dx = to.x - from.x, dy = to.y - from.y, length = Math.hypot(dx, dy);
+  const inner = points.slice(1, -1).map(({ x, y }) => [x - from.x, y - from.y]);
+  return { along: inner.map(([x, y]) => (x * dx + y * dy) / length ** 2), aside: inner.map(([x, y]) => (y * dx - x * dy) / length) };
 }
 
 // Each box goes near its parents' height, and a tall column wraps.
@@ -113,7 +142,11 @@ function graphStyle(large) {
     ...Object.entries(SHAPES).map(([kind, shape]) => ({ selector: `node[kind="${kind}"]`, style: { shape } })),
     ...["good", "warn", "bad", "other", "plain", "model"].map((tone) => (
       { selector: `node[tone="${tone}"]`, style: { "background-color": colour(`${tone}-fill`), "border-color": colour(tone) } })),
+    { selector: 'node[kind="exposure"]', style: { "border-style": "dashed" } },
     { selector: ".focus", style: { "border-width": 4, "font-weight": "bold" } },
     { selector: "edge", style: { "line-color": colour("edge"), ...lines } },
+    { selector: "edge[along]", style: {
+      "curve-style": "unbundled-bezier", "edge-distances": "node-position", "control-point-weights": "data(along)", "control-point-distances": "data(aside)",
+    } },
   ];
 }

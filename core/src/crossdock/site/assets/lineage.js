@@ -36,11 +36,23 @@ function finder(focus, focusing) {
   }), count, list);
 }
 
+// The nearest first, taking each direction in turn.
+function around(focus, show, steps) {
+  const turns = DIRECTIONS[show].slice(1).flatMap((way) => [...[...reachable(focus, way, steps || Infinity)].entries()]);
+  return [focus, ...turns.sort((a, b) => a[0] - b[0]).map(([, node]) => node)];
+}
+
+// Sources in trouble first, each with the start of what it feeds.
+function overview() {
+  const trouble = (node) => Math.max(0, STATUSES.indexOf(sourceStatus(node)));
+  const starts = nodes.filter((node) => !node.parents.length).sort((a, b) => trouble(b) - trouble(a));
+  return [...new Set([...starts.flatMap((node) => [node, ...reachable(node, "children", 3)]), ...nodes])];
+}
+
 function lineageView(parameters) {
   const focus = nodesById.get(parameters.focus);
   const show = Object.hasOwn(DIRECTIONS, parameters.show) ? parameters.show : "both", steps = Number(parameters.steps) || "";
   const focusing = (node, changes) => ({ focus: node.id, show, steps, ...changes });
-  const near = focus && DIRECTIONS[show].slice(1).flatMap((way) => [...reachable(focus, way, steps || Infinity)]);
   const controls = focus
     ? [
       h("strong", {}, focus.name), h("a", { class: "button", href: address("node", { id: focus.id }) }, "Details"),
@@ -56,5 +68,5 @@ function lineageView(parameters) {
   };
   const pick = (node) => (node === focus ? go("node", { id: node.id }) : go("lineage", focusing(node)));
   return h("div", { class: "lineage" }, finder(focus, focusing),
-    h("div", { class: "stage" }, row(controls), graph(focus ? [focus, ...near] : nodes, { describe, focus, pick })));
+    h("div", { class: "stage" }, row(controls), graph(focus ? around(focus, show, steps) : overview(), { describe, focus, pick })));
 }
