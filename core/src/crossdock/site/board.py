@@ -24,7 +24,7 @@ def board(run: Run, places: Mapping[str, int]) -> dict[str, Any]:
             sources[node_id] = {"node": place, "warnAfter": warn, "errorAfter": error, "histories": []}
     try:
         for checks in filter(None, History(run.host.settings.project_dir).read(sources)):
-            periods = [_period(checks.since(span and now() - span)) for span in _PERIODS.values()]
+            periods = [_period(checks.since(now() - span if span else None)) for span in _PERIODS.values()]
             history = {"target": checks.target, "last": _bar(checks[-1:]), "periods": periods}
             sources[checks.source]["histories"].append(history)
     except CrossdockError as problem:

@@ -73,7 +73,7 @@ def latest_comparison(run: Run, places: Mapping[str, int], *, include_samples: b
     # A matrix writes the diff's file too, as it goes.
     if matrix and (not diff or diff.generated_at.timestamp() <= _finished(matrix)):
         return {"at": _finished(matrix), "diffs": list(map(view.diff, matrix.diffs)), "matrix": view.matrix(matrix)}
-    return diff and {"at": diff.generated_at.timestamp(), "diffs": [view.diff(diff)], "matrix": None}
+    return {"at": diff.generated_at.timestamp(), "diffs": [view.diff(diff)], "matrix": None} if diff else None
 
 
 def _finished(matrix: _Matrix) -> float:
@@ -141,7 +141,9 @@ class _View:
         }
 
     def _cell(self, cell: _Cell | None) -> dict[str, Any] | None:
-        return cell and {
+        if cell is None:
+            return None
+        return {
             "outcome": cell.outcome,
             "message": self._error(cell.message) if cell.outcome in ("failed", "error") else cell.message,
             "failedTests": cell.failed_tests,
