@@ -83,6 +83,14 @@ def installs(session: nox.Session) -> None:
 
 
 @nox.session
+def browser(session: nox.Session) -> None:
+    """Drive the generated page in headless Chromium."""
+    install(session)
+    session.install(*CONSTRAINTS, "-r", ".ci/site-tests.txt")
+    session.run("pytest", "-q", "-m", "browser", "tests/site", *session.posargs)
+
+
+@nox.session
 def parity(session: nox.Session) -> None:
     """Compare with dbt Core: on our fixtures, or with `nox -s parity -- DIR` on any project."""
     install(session)
@@ -110,6 +118,14 @@ def bench(session: nox.Session) -> None:
     install_compiled(session)
     peers = ["--dbt", install_dbt(session), "--dbt2", side_environment(session, "dbt2", "-r", ".ci/dbt2.txt") / "dbt"]
     session.run("python", "-m", "tests.benchmarks", *peers, *session.posargs)
+
+
+@nox.session(name="bench-site", default=False)
+def bench_site(session: nox.Session) -> None:
+    """Time the page and `source history` on a large project: nox -s bench-site -- --models 2000."""
+    install_compiled(session)
+    session.install(*CONSTRAINTS, "-r", ".ci/site-tests.txt")
+    session.run("python", "-m", "tests.benchmarks.site", *session.posargs)
 
 
 @nox.session(name="bench-transfer", default=False)

@@ -76,6 +76,7 @@ class RunOptions(Choice, total=False):
     fail_fast: bool
     empty: bool
     store_failures: bool
+    require_fresh: bool
     event_time_start: datetime
     event_time_end: datetime
 

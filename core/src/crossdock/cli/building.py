@@ -25,6 +25,9 @@ _MODEL_OPTIONS = (
     option("--event-time-end", type=click.DateTime(), help="Microbatch models stop before this (UTC)."),
 )
 _STORE_FAILURES = option("--store-failures", is_flag=True, help="Keep each test's failing rows in a table.")
+_REQUIRE_FRESH = click.option(
+    "--require-fresh", is_flag=True, help="Check the sources first, and skip what depends on one in error."
+)
 
 
 def exit_with(report: Report) -> None:
@@ -64,35 +67,20 @@ def run_operation(macro: str, arguments: dict[str, Any], **flags: Any) -> None:
         exit_with(workspace.run_operation(macro, arguments))
 
 
-@click.group()
-def source() -> None:
-    """Check the project's sources."""
-
-
-@command(
-    "freshness",
-    *SELECTION_OPTIONS,
-    click.option("--output", "-o", metavar="FILE", help="Write the results here, not to target/sources.json."),
-)
-def freshness(**flags: Any) -> None:
-    """Check how old each source's newest row is."""
-    with opened(flags) as workspace:
-        exit_with(workspace.freshness(**flags))
-
-
-source.add_command(freshness)
-
 _COMMANDS = [
     _building(
-        "build", "Load seeds, build models and run tests, in dependency order.", *_MODEL_OPTIONS, _STORE_FAILURES
+        "build",
+        "Load seeds, build models and run tests, in dependency order.",
+        *_MODEL_OPTIONS,
+        _STORE_FAILURES,
+        _REQUIRE_FRESH,
     ),
-    _building("run", "Build models.", *_MODEL_OPTIONS),
+    _building("run", "Build models.", *_MODEL_OPTIONS, _REQUIRE_FRESH),
     _building("seed", "Load CSV files as tables.", FULL_REFRESH),
     _building("snapshot", "Record changed rows in snapshot tables.", EMPTY),
     _building("test", "Run tests.", _STORE_FAILURES),
     retry,
     run_operation,
-    source,
 ]
 
 

@@ -71,6 +71,8 @@ class JsonLog:
             "execution_time": result.seconds,
             "num_failures": result.failures or 0,
         }
+        if result.affected:
+            data["affected"] = [node.id for node in result.affected]
         level = "error" if result.status.failed else "warn" if result.status is Status.WARN else "info"
         self._write(name, f"{result.status.upper()} {result.node.label} {result.message}".strip(), data, level)
 

@@ -73,6 +73,8 @@ class Invocation:
     favor_state: bool = False
     defer_state: str | None = None
     store_failures: bool = False
+    # Check the sources upstream first, and skip what depends on one that fails.
+    require_fresh: bool = False
     # The window that microbatch models process, in place of the one that they would choose.
     event_time_start: datetime | None = None
     event_time_end: datetime | None = None

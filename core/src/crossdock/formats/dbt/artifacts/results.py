@@ -50,7 +50,7 @@ def run_results(setup: Setup, report: Report) -> dict[str, Any]:
 def read_unfinished(setup: Setup) -> Unfinished:
     earlier = read_artifact(setup.output_dir / "run_results.json", "results", "There is no earlier run to retry.")
     arguments = earlier.get("args") or {}
-    flags = ("full_refresh", "empty", "store_failures", "defer", "favor_state", "defer_state")
+    flags = ("full_refresh", "empty", "store_failures", "require_fresh", "defer", "favor_state", "defer_state")
     options = {key: arguments[key] for key in flags if arguments.get(key)}
     options |= {
         key: datetime.fromisoformat(arguments[key])
