@@ -93,3 +93,74 @@ def test_a_header_that_is_too_long_for_the_warehouse_can_still_be_selected(proje
     name = "long_" * 15
     project.write({"seeds/s.csv": f"{name}\n1\n"}).build()
     assert project.rows("s", name) == [(1,)]
+
+
+def load(project, text, meta=None, **types):
+    project.configure(seeds={"+column_types": types, "+meta": {"crossdock": meta}})
+    (result,) = project.write({"seeds/t.csv": text.encode()}).workspace().seed().results
+    return result.message if result.status.failed else project.rows("t")
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize(
+    ("text", "meta", "expected"),
+    [
+        ("sep=;\na;b\n1;x,y", None, [(1, "x,y")]),
+        ('a, b\n1, "x, y"', None, [(1, "x, y")]),
+        ("Net, EUR;b\n1,5;x\n2;y", None, [(1.5, "x"), (2.0, "y")]),
+        ("a;b\n1.234;2,5", None, [(1234, 2.5)]),
+        ("a;b\n1\xa0234,5;192.168.100.200", None, [(1234.5, "192.168.100.200")]),
+        ("a;b\n007,5;2,5", None, [("007,5", 2.5)]),
+        ('a,b\n"1,234.5",\N{MINUS SIGN}2', None, [(1234.5, -2)]),
+        ("a,b\n123 456,1.2.10", None, [("123 456", "1.2.10")]),
+        ("a,b\n,\n1,2\nnull,\n,\n,\n", None, [(1, 2), (None, None), (None, None)]),
+        ('a,b\n"1,234",x', {"decimal_mark": ","}, [(1.234, "x")]),
+        ('a,b\n"1,234",x', {"decimal_mark": "."}, [(1234, "x")]),
+        ("a,b\n1/2/24,x", {"date_format": "%d/%m/%y"}, [(date(2024, 2, 1), "x")]),
+        ("a,b\n1/2/2024 9:05,7", {"date_format": "%m/%d/%Y"}, [(datetime(2024, 1, 2, 9, 5), 7)]),
+    ],
+)
+def test_a_spelling_that_is_clear_is_read_in_silence(project, text, meta, expected):
+    assert (load(project, text, meta), project.warnings) == (expected, [])
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("value", ["25/03/2024", "2 Jan 2024", "1,234", "$5", "5%", "(5)", "5-", "#DIV/0!", "n/a"])
+def test_a_number_or_date_that_stays_text_is_reported_until_it_is_declared(project, value):
+    text = f'a\n"{value}"\n' + ("" if "2024" in value else "7\n")
+    assert (value,) in load(project, text)
+    assert (value,) in load(project, text, a="text")
+    (warning,) = project.warnings
+    assert warning.startswith(f"seeds/t.csv: column 'a': it is loaded as text, because of values such as '{value}'")
+
+
+@pytest.mark.engines("duckdb")
+def test_a_point_that_may_mark_thousands_is_reported(project):
+    assert load(project, "a;b\n1.234;x") == [(1.234, "x")]
+    assert "decimal_mark" in project.warnings[0]
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize(
+    ("text", "types", "cause"),
+    [
+        ("Report\n\na;b\n1;2\n", {}, "title"),
+        ("Report,,\na,b,c\n1,2,3\n", {}, "title"),
+        ("a\n25/03/24", {"a": "date"}, "four-digit year"),
+        ("a\n25/03/2024\n03/25/2024", {"a": "date"}, "no one format"),
+        ("a\n45293", {"a": "date"}, "day number"),
+        ("a\nperhaps", {"a": "boolean"}, "column 'a': 'perhaps' is not true or false"),
+        ("a\nx\0", {}, "Save it as UTF-8"),
+    ],
+)
+def test_a_refusal_names_its_cause(project, text, types, cause):
+    assert cause in load(project, text, **types)
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_last_row_of_a_large_file_decides_its_encoding_and_types(project, encoding):
+    project.write(
+        {"seeds/t.csv": ("n,word\n" + "1,abcdefghijklmnopqrs\n" * 60_000 + "2.5,é€\n").encode(encoding)}
+    ).build()
+    assert project.sql("select count(*), max(n), max(word) from $s.t") == [(60_001, 2.5, "é€")]

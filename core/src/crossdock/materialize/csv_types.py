@@ -6,12 +6,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crossdock.materialize.csv_columns import all_match
+
 _INTEGER = r"[+-]?(0|[1-9]\d*)"
 _DECIMAL = rf"({_INTEGER}(\.\d*)?|[+-]?\.\d+)"
 _DATE = r"\d{4}-\d\d-\d\d"
 _SHORT_DATE = r"\d{4}-\d\d?-\d\d?"
 _TIME = r"T\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
-# Other spellings stay text, as they do in dbt, since existing models may treat them as text.
 _ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
 # Every decimal of this many digits survives a trip through a double.
 _DOUBLE_DIGITS = 15
@@ -22,32 +23,24 @@ def with_inferred_type(text: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
     if text.null_count == len(text):
         return text.cast(pa.int32())
     values: Any = pc.utf8_trim_whitespace(text)
-    first = pc.first(values)
-
-    def all_match(pattern: str) -> bool:
-        # One value rules out most types, for far less than a pass over the column.
-        return all(
-            pc.all(pc.match_substring_regex(sample, f"^({pattern})$")).as_py()
-            for sample in (pa.array([first.as_py()]), values)
-        )
-
+    fits = partial(all_match, values)
     typed: Any = text
     try:
-        if all_match(rf"{_DECIMAL}([eE][+-]?\d{{1,2}})?"):
+        if fits(rf"{_DECIMAL}([eE][+-]?\d{{1,2}})?"):
             numbers = pc.utf8_ltrim(values, "+")
-            number_type = _number_type(numbers, all_match(_INTEGER), all_match(_DECIMAL))
+            number_type = _number_type(numbers, fits(_INTEGER), fits(_DECIMAL))
             typed = numbers.cast(number_type) if number_type else text
-        elif all_match("(?i:true|false)"):
+        elif fits("(?i:true|false)"):
             typed = values.cast(pa.bool_())
-        elif all_match(_DATE):
+        elif fits(_DATE):
             typed = values.cast(pa.date32())
-        elif all_match(rf"{_DATE}({_TIME}| \d\d:\d\d:\d\d)"):
+        elif fits(rf"{_DATE}({_TIME}| \d\d:\d\d:\d\d)"):
             typed = values.cast(pa.timestamp("us"))
-        elif all_match(_SHORT_DATE):
+        elif fits(_SHORT_DATE):
             typed = _padded(values).cast(pa.date32())
-        elif all_match(rf"{_SHORT_DATE} \d\d?:\d\d?:\d\d?"):
+        elif fits(rf"{_SHORT_DATE} \d\d?:\d\d?:\d\d?"):
             typed = _padded(values).cast(pa.timestamp("us"))
-        elif all_match(f"{_DATE}{_TIME}{_ZONE}"):
+        elif fits(f"{_DATE}{_TIME}{_ZONE}"):
             # The same instants, as UTC without a zone: the one timestamp that every warehouse has.
             typed = values.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us"))
     except pa.ArrowInvalid:

@@ -1,8 +1,9 @@
 """Keeping credentials out of everything that is shown or stored."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
-from urllib.parse import quote
+from typing import Any, Self
+from urllib.parse import quote, quote_plus
 
 MASK = "*****"
 
@@ -11,14 +12,32 @@ class Secrets:
     def __init__(self) -> None:
         self._values: list[str] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    @classmethod
+    def found_in(cls, data: object, candidates: Iterable[str]) -> Self:
+        """Those of `candidates` that some text in `data` holds."""
+        found = cls()
+        found.add([secret for secret in candidates if any(secret in text for text in _texts(data))])
+        return found
+
     def add(self, value: object) -> None:
         """Takes text, or any structure that holds text."""
         spellings = {
             spelling
             for text in _texts(value)
             if text.strip()
-            # As drivers echo it: plain, in a repr, in a SQL literal and in a URL.
-            for spelling in (text, repr(text)[1:-1], text.replace("'", "''"), quote(text, safe=""))
+            # As drivers echo it: plain, trimmed, in a repr, in JSON, in a SQL literal and in a URL.
+            for spelling in (
+                text,
+                text.strip(),
+                repr(text)[1:-1],
+                json.dumps(text)[1:-1],
+                text.replace("'", "''"),
+                quote(text, safe=""),
+                quote_plus(text),
+            )
         }
         self._values = sorted({*self._values, *spellings}, key=len, reverse=True)
 

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from crossdock import __version__
-from crossdock.errors import CrossdockError
+from crossdock.errors import CrossdockError, ProjectError
 from crossdock.formats.dbt.context.base import digest
 from crossdock.formats.dbt.context.parsing import Capture
 from crossdock.formats.dbt.inventory import File, read_files
@@ -55,7 +55,13 @@ def _plain(value: Any) -> Any:
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
-encode = _ENCODER.encode
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except (OverflowError, UnicodeError) as error:
+        raise ProjectError(f"a config holds a value that cannot be stored: {error}", fix="Write it as text.") from None
 
 
 def as_stored(value: T, kind: type[T]) -> T:
@@ -78,10 +84,12 @@ def load_parsed(setup: Setup) -> Parsed:
         and stored.shared_key == shared_key
         and all(digest(env.get(name)) == old for name, old in stored.env.items())
     ):
-        if stored.files_key == files_key:
-            return msgspec.msgpack.decode(stored.parsed, type=Parsed)
-        captures = msgspec.msgpack.decode(stored.captures, type=dict[bytes, Capture])
-        setup.reads.env |= stored.env
+        # Other code may have written it, with other fields.
+        with suppress(msgspec.DecodeError):
+            if stored.files_key == files_key:
+                return msgspec.msgpack.decode(stored.parsed, type=Parsed)
+            captures = msgspec.msgpack.decode(stored.captures, type=dict[bytes, Capture])
+            setup.reads.env |= stored.env
 
     from crossdock.formats.dbt.parse.project import parse_project
 
@@ -93,7 +101,8 @@ def load_parsed(setup: Setup) -> Parsed:
     # A project in a read-only folder still works, only slower.
     with suppress(CrossdockError):
         body = encode(stored)
-        write_atomically(path, hashlib.sha256(body).digest() + body)
+        if not setup.readable_secrets or setup.readable_secrets.scrub(text := body.decode(errors="replace")) == text:
+            write_atomically(path, hashlib.sha256(body).digest() + body)
     return msgspec.msgpack.decode(encoded, type=Parsed)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crossdock.adapter import Adapter
+from crossdock.errors import ProjectError
 from crossdock.formats.dbt.macros import BUILTIN, BUILTIN_FOLDER
 from crossdock.formats.dbt.package import FOLDER_ROLES, Package
 from crossdock.formats.dbt.setup import Setup
@@ -27,7 +28,7 @@ class File(NamedTuple):
 
     @property
     def text(self) -> str:
-        return decode(self.data, self.path).replace("\r\n", "\n")
+        return decode(self.data, self.path).replace("\r\n", "\n").replace("\r", "\n")
 
     @property
     def stem(self) -> str:
@@ -74,6 +75,8 @@ def _package_files(name: str, package: Package, generated: set[str]) -> Iterator
                     continue
                 seen.add((found, path))
                 path = package.prefix + path
+                if not path.isascii() and (shown := path.encode(errors="replace").decode()) != path:
+                    raise ProjectError("its name is not UTF-8", file=shown, fix="Rename it.")
                 too_big = found == "seed" and os.path.getsize(absolute) > MAX_HASHED_SEED
                 yield File(name, found, path, inner, b"" if too_big else read_bytes(absolute, path))
 

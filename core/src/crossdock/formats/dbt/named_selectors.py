@@ -6,7 +6,6 @@ from typing import Any
 from crossdock.errors import CrossdockError, ProjectError, suggest
 from crossdock.formats.dbt.context.base import BaseScope
 from crossdock.formats.dbt.setup import Setup
-from crossdock.project.files import load_yaml, read_bytes
 from crossdock.project.selection import (
     Combination,
     Criterion,
@@ -24,12 +23,14 @@ MAX_DEPTH, MAX_PARTS = 50, 10_000
 def named_selector(setup: Setup, name: str | None) -> Selector | None:
     """With no name, the default one, if there is one."""
     path = setup.root.folder / _FILE
-    document = load_yaml(read_bytes(path, _FILE), _FILE, ("selectors",)) if path.is_file() else {}
+    document = setup.read_yaml(path, _FILE, ("selectors",)) if path.is_file() else {}
     try:
         listed = setup.jinja.values(
             document.get("selectors") or [], BaseScope(setup, setup.vars_for(setup.name)).lookup, _FILE
         )
-        if not all(isinstance(item, dict) and {"name", "definition"} <= item.keys() for item in listed):
+        if not isinstance(listed, list) or not all(
+            isinstance(item, dict) and isinstance(item.get("name"), str) and "definition" in item for item in listed
+        ):
             raise ProjectError("each selector needs a 'name' and a 'definition'")
         defaults = [item["name"] for item in listed if str(item.get("default")).lower() == "true"]
         if name is None and len(defaults) > 1:
@@ -94,7 +95,7 @@ def _criterion(definition: dict[str, Any]) -> Criterion:
         for key, side in (("parents", "up"), ("children", "down")):
             if definition.get(key):
                 depth = definition.get(f"{key}_depth")
-                changes: dict[str, Any] = {side: None if depth is None else int(depth)}
+                changes: dict[str, Any] = {side: None if depth is None else int(str(depth))}
                 criterion = replace(criterion, **changes)
         indirect = definition.get("indirect_selection")
         mode = IndirectSelection(indirect) if indirect else None

@@ -45,7 +45,7 @@ def _find_profile(host: Host, name: str) -> tuple[Path, dict[str, Any], Path]:
     for place, folder in places:
         path = place / PROFILES_FILE
         if path.is_file():
-            profiles = load_yaml(read_bytes(path, str(path)), str(path))
+            profiles = load_yaml(read_bytes(path, str(path)), str(path), warn=host.warn, exact_numbers=True)
             if isinstance(profiles.get(name), dict):
                 return path, profiles[name], folder
             seen += profiles

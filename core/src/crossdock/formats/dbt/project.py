@@ -29,6 +29,7 @@ from crossdock.formats.dbt.selectors import selection_methods, state_folder
 from crossdock.formats.dbt.setup import Setup
 from crossdock.formats.dbt.unit_testing import UNIT_TEST, UnitScope
 from crossdock.materialize import Job, Materialization
+from crossdock.project.files import write_atomically
 from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
 from crossdock.project.selection import Method, Selector
 from crossdock.run.format import Invocation, Project
@@ -178,7 +179,7 @@ class DbtProject(Project):
         return named_selector(self.setup, name)
 
     def write_catalog(self, relations: Sequence[Described]) -> None:
-        write_artifact(self.output_dir / "catalog.json", catalog(self.setup, relations))
+        write_artifact(self.setup, self.output_dir / "catalog.json", catalog(self.setup, relations))
 
     def selection_methods(self) -> Mapping[str, Method]:
         return selection_methods(self)
@@ -216,20 +217,19 @@ class DbtProject(Project):
 
     def write_artifacts(self, report: Report | None, invocation: Invocation) -> None:
         if report and invocation.command == "freshness":
-            write_artifact(invocation.output or self.output_dir / "sources.json", source_results(self.setup, report))
+            write_artifact(
+                self.setup, invocation.output or self.output_dir / "sources.json", source_results(self.setup, report)
+            )
         elif report:
-            write_artifact(self.output_dir / "run_results.json", run_results(self.setup, report))
+            write_artifact(self.setup, self.output_dir / "run_results.json", run_results(self.setup, report))
             self._write_compiled(report)
-        write_artifact(self.output_dir / "manifest.json", manifest(self, report))
+        write_artifact(self.setup, self.output_dir / "manifest.json", manifest(self, report))
 
     def _write_compiled(self, report: Report) -> None:
-        files = {
-            os.path.join(self.setup.root.folder, self.compiled_path(result.node)): result.sql
-            for result in report.results
-            if result.sql is not None and result.node.id in self.nodes
-        }
-        for folder in set(map(os.path.dirname, files)):
-            os.makedirs(folder, exist_ok=True)
-        for path, sql in files.items():
-            with open(path, "wb", buffering=0) as file:
-                file.write(sql.encode())
+        for result in report.results:
+            if result.sql is not None and result.node.id in self.nodes:
+                path = self.setup.root.folder / self.compiled_path(result.node)
+                data = self.setup.readable_secrets.scrub(result.sql).encode()
+                # Most are as they were, and reading is cheaper than replacing.
+                if not (path.is_file() and path.read_bytes() == data):
+                    write_atomically(path, data)

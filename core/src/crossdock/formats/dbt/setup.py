@@ -1,6 +1,7 @@
 """What is known before any model is read: the project files, the target, the packages and the vars."""
 
 import os
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from crossdock.formats.dbt.profiles import PROFILES_FILE, load_target
 from crossdock.project.files import load_yaml, read_bytes
 from crossdock.run.format import Host, Invocation
 from crossdock.run.results import now
+from crossdock.run.secrets import Secrets
 from crossdock.run.target import Target
 
 _VARS_FILE = "vars.yml"
@@ -30,10 +32,14 @@ class Setup:
         self.started_at = now()
         self.jinja = Jinja()
         self.reads = Reads()
-        host.secrets.add([value for name, value in host.settings.env.items() if name.startswith(SECRET_PREFIX)])
+        self._secret_variables = [value for name, value in host.settings.env.items() if name.startswith(SECRET_PREFIX)]
+        host.secrets.add(self._secret_variables)
         self.root = self.read_package(host.settings.project_dir, "")
         self.name = self.root.name
         self._vars: dict[str, dict[str, Any]] = {}
+
+    def read_yaml(self, path: Path, file: str, named_lists: Container[str] = ()) -> dict[str, Any]:
+        return load_yaml(read_bytes(path, file), file, named_lists, warn=self.host.warn)
 
     def read_package(self, folder: Path, prefix: str) -> Package:
         file = prefix + PROJECT_FILE
@@ -41,9 +47,9 @@ class Setup:
         def render(value: Any, file: str, skip: frozenset[str]) -> Any:
             return self.jinja.values(value, BaseScope(self, self.host.settings.vars).lookup, file, skip)
 
-        raw = load_yaml(read_bytes(folder / PROJECT_FILE, file), file)
+        raw = self.read_yaml(folder / PROJECT_FILE, file)
         if not prefix and (folder / _VARS_FILE).is_file():
-            separate = load_yaml(read_bytes(folder / _VARS_FILE, _VARS_FILE), _VARS_FILE).get("vars")
+            separate = self.read_yaml(folder / _VARS_FILE, _VARS_FILE).get("vars")
             if separate and raw.get("vars"):
                 raise ProjectError(f"{PROJECT_FILE} sets 'vars' too", file=_VARS_FILE, fix="Keep them in one file.")
             raw["vars"] = separate or raw.get("vars")
@@ -62,6 +68,15 @@ class Setup:
             return self.host.settings.target
         scope = BaseScope(self, self.host.settings.vars, for_credentials=True)
         return load_target(self.host, self.profile_name, self.jinja, scope.lookup)
+
+    @cached_property
+    def readable_secrets(self) -> Secrets:
+        """The secret variables that templates can reach, through a setting such as `target.user`, or a var.
+
+        Only these are masked in artifacts: masking a password such as `postgres` would damage them for nothing.
+        """
+        visible = [self.target.public_settings(), self.host.settings.vars]
+        return Secrets.found_in(visible, self._secret_variables)
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -123,7 +138,7 @@ class Setup:
                     file=package.file,
                     fix=f"The other is {found[package.name].file}. Remove one of them.",
                 )
-        if len(found) <= len(listed_packages(self.root.folder)):
+        if len(found) <= len(listed_packages(self, self.root.folder)):
             raise ProjectError(
                 "not every listed package is installed", file="packages.yml", fix="Run `crossdock deps`."
             )

@@ -26,8 +26,11 @@ def metadata(setup: Setup, schema: str) -> dict[str, Any]:
     }
 
 
-def write_artifact(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, msgspec.json.encode(content, enc_hook=str))
+def write_artifact(setup: Setup, path: Path, content: dict[str, Any]) -> None:
+    data = msgspec.json.encode(content, enc_hook=str)
+    if setup.readable_secrets:
+        data = msgspec.json.encode(setup.readable_secrets.scrub_all(msgspec.json.decode(data)))
+    write_atomically(path, data)
 
 
 def read_artifact(path: Path, section: str, fix: str) -> dict[str, Any]:

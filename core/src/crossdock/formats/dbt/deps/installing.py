@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from crossdock.errors import CrossdockError, ProjectError
+from crossdock.formats.dbt.configs import as_list
 from crossdock.formats.dbt.deps import fetching
 from crossdock.formats.dbt.deps.requirements import (
     LOCK_FILE,
@@ -20,7 +21,7 @@ from crossdock.formats.dbt.deps.requirements import (
 )
 from crossdock.formats.dbt.package import PROJECT_FILE
 from crossdock.formats.dbt.setup import Setup
-from crossdock.project.files import load_yaml, read_bytes, write_atomically
+from crossdock.project.files import write_atomically
 
 _MAX_ROUNDS = 50
 
@@ -36,13 +37,13 @@ class _Fetched:
 def install(setup: Setup, *, upgrade: bool) -> dict[str, str]:
     """Gives where each package came from, by its name."""
     root, destination = setup.root.folder, setup.packages_dir
-    wanted = read_requirements(setup, root, listed_packages(root))
+    wanted = read_requirements(setup, root, listed_packages(setup, root))
     if not wanted:
         return {}
     setup.require_disposable(destination.resolve())
     lock_path = root / LOCK_FILE
-    lock = load_yaml(read_bytes(lock_path, LOCK_FILE), LOCK_FILE) if lock_path.is_file() and not upgrade else {}
-    pins = [entry for entry in lock.get("packages") or () if isinstance(entry, dict)]
+    lock = setup.read_yaml(lock_path, LOCK_FILE) if lock_path.is_file() and not upgrade else {}
+    pins = [entry for entry in as_list(lock.get("packages")) if isinstance(entry, dict)]
     if lock.get("sha1_hash") != lock_hash(wanted):
         # A hub version can be checked against the new range. A commit cannot be checked against a new tag.
         pins = [entry for entry in pins if "package" in entry]
@@ -139,6 +140,10 @@ class _Resolver:
         entry = {item.kind: item.written[item.kind]}
         if item.kind == "local":
             folder = (item.folder / item.address).resolve()
+            if not (folder / PROJECT_FILE).is_file():
+                raise ProjectError(f"there is no {PROJECT_FILE} in that folder")
+            if folder.is_relative_to(self._setup.packages_dir.resolve()):
+                raise ProjectError("it is in the folder that `deps` empties", fix="Move it out of there.")
             entry["local"] = (
                 item.label
                 if item.folder == self._setup.root.folder
@@ -159,7 +164,7 @@ class _Resolver:
         if item.kind != "local" and not folder.resolve().is_relative_to(place.resolve()):
             raise ProjectError("its folder is outside what was downloaded")
         name = self._setup.read_package(folder, f"{item.label}/").name
-        needs = read_requirements(self._setup, folder, listed_packages(folder))
+        needs = read_requirements(self._setup, folder, listed_packages(self._setup, folder))
         if item.kind != "local" and any(need.kind == "local" for need in needs):
             raise ProjectError("a downloaded package cannot depend on a local one")
         return _Fetched(name, folder, {"name": name, **entry}, needs)

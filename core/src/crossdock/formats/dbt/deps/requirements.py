@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from crossdock.errors import ProjectError, UnsupportedError
 from crossdock.formats.dbt.context.base import BaseScope
-from crossdock.project.files import load_yaml, read_bytes
 
 if TYPE_CHECKING:
     from crossdock.formats.dbt.setup import Setup
@@ -41,10 +40,10 @@ class Requirement:
         return str(self.values[self.kind])
 
 
-def listed_packages(folder: Path) -> list[Any]:
+def listed_packages(setup: "Setup", folder: Path) -> list[Any]:
     for name in ("packages.yml", "dependencies.yml"):
         if (folder / name).is_file():
-            document = load_yaml(read_bytes(folder / name, name), name)
+            document = setup.read_yaml(folder / name, name)
             if document.get("projects"):
                 raise UnsupportedError("references to other projects are not supported", file=name)
             if listed := document.get("packages"):
@@ -61,6 +60,8 @@ def read_requirements(setup: "Setup", folder: Path, listed: list[Any]) -> list[R
         kind = next((kind for kind in _KINDS if isinstance(written, dict) and kind in written), None)
         if kind is None:
             raise ProjectError(f"each package needs one of the keys {', '.join(_KINDS)}", file="packages.yml")
+        if not isinstance(written.get("subdirectory") or "", str):
+            raise ProjectError("'subdirectory' must be text", file="packages.yml", fix="Put it in quotes.")
         requirements.append(
             Requirement(kind, setup.jinja.values(written, scope.lookup, "packages.yml"), written, folder)
         )

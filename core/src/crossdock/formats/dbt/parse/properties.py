@@ -101,7 +101,7 @@ class Properties:
     semantic: list[tuple[File, str, dict[str, Any]]] = field(default_factory=list)
 
     def read(self, parse: Parse, file: File) -> None:
-        document = load_yaml(file.data, file.path, KNOWN_KEYS)
+        document = load_yaml(file.data, file.path, KNOWN_KEYS, warn=parse.parsed.warnings.append)
         scope = _scope(parse, file.package) if has_jinja(file.text) else None
         for key, items in document.items():
             section = "data_tests" if key == "tests" else key

@@ -88,10 +88,10 @@ class Parse:
             scope = ParseScope(self.setup, self.macros, node)
             try:
                 scope.render_node() if template is None else scope.render(template, node.file)
+                scope.capture.macros = list(scope.macros.called)
+                capture = as_stored(scope.capture, Capture)
             except CrossdockError as error:
                 raise error.at(node.file) from None
-            scope.capture.macros = list(scope.macros.called)
-            capture = as_stored(scope.capture, Capture)
         if reads.volatile == volatile_before:
             self.captures[key] = capture
         for warning in capture.warnings:

@@ -1,15 +1,15 @@
 """Unit tests: a model, rows for each of its inputs, and the rows that it should give."""
 
-import csv
 import hashlib
 import io
 from typing import Any
 
-from crossdock.errors import suggest
+from crossdock.errors import ProjectError, suggest
 from crossdock.formats.dbt.inventory import File
 from crossdock.formats.dbt.parse.properties import Entry
 from crossdock.formats.dbt.parse.state import Parse
 from crossdock.formats.dbt.references import Ref
+from crossdock.materialize.csv_rows import CsvRows
 from crossdock.project.nodes import Node, NodeKind
 
 
@@ -63,13 +63,20 @@ def _input(entry: Entry, given: Any) -> str:
 
 def _rows(entry: Entry, block: dict[str, Any], fixtures: dict[tuple[str, str], File]) -> dict[str, Any]:
     form, rows, fixture = block.get("format", "dict"), block.get("rows"), block.get("fixture")
+    file = None
     if fixture:
+        fixture = str(fixture)
         if (entry.file.package, fixture) not in fixtures:
             raise entry.error(f"there is no fixture '{fixture}'", suggest(fixture, (name for _, name in fixtures)))
-        rows = fixtures[entry.file.package, fixture].text
+        found = fixtures[entry.file.package, fixture]
+        rows, file = found.text, found.path
     if form == "csv" and isinstance(rows, str):
-        rows = [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(rows.strip()))]
-    is_table = isinstance(rows, list) and all(isinstance(row, dict) and None not in row for row in rows)
+        try:
+            table = CsvRows(io.StringIO(rows.rstrip()), file)
+            rows = [{name: value or None for name, value in zip(table.names, row, strict=True)} for row in table]
+        except ProjectError as error:
+            raise error if file else entry.error(error.cause, error.fix) from None
+    is_table = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
     if not (isinstance(rows, str) if form == "sql" else is_table and form in ("dict", "csv")):
         raise entry.error(
             f"its 'rows' do not fit the format '{form}'", "Use dict, csv or sql, with a value for each column."
