@@ -13,6 +13,7 @@ def snapshot(project, **settings):
 
 def test_a_warm_parse_always_equals_a_cold_one(project):
     chance, settings = random.Random(5), {"env": {"E": "0"}, "vars": {"v": 0}}
+    others = {"other": project.profile | {"schema": "other"}}
 
     def edit_model(n):
         body = chance.choice(
@@ -20,6 +21,7 @@ def test_a_warm_parse_always_equals_a_cold_one(project):
                 "{{ config(tags=m()) }}",
                 "{{ config(alias=this.name ~ env_var('E')) }}",
                 "{{ config(tags='v' ~ var('v')) }}",
+                "{{ config(tags=[target.name, target.type, 'w' ~ var('w', 0)]) }}",
             ]
         )
         path = project.folder / f"models/m{n}.sql"
@@ -41,7 +43,7 @@ def test_a_warm_parse_always_equals_a_cold_one(project):
                     "models": [
                         {
                             "name": f"m{n}",
-                            "description": "{{ env_var('F', 'no') }}",
+                            "description": "{{ env_var('F', 'no') }} {{ doc('d') }}",
                             "columns": [{"name": "c", "tests": ["unique"]}],
                         }
                     ]
@@ -49,12 +51,28 @@ def test_a_warm_parse_always_equals_a_cold_one(project):
             }
         ),
         lambda n: settings["env"].update({chance.choice("EF"): str(n)}),
+        lambda n: settings.update(target="other" if n % 2 else "dev"),
+        lambda n: project.write({"models/d.md": f"{{% docs d %}}{n}{{% enddocs %}}"}),
+        lambda n: project.write({"seeds/s.csv": f"a\n{n}"}),
+        lambda n: project.write({".dbtignore": f"models/m{n}.sql"}),
+        lambda n: project.write({"vars.yml": {"vars": {"w": n}}}),
+        lambda n: project.write({"crossdock.yml": {"dialect": "postgres" if n % 2 else None}}),
+        lambda n: project.write(
+            {
+                "dbt_packages/p/dbt_project.yml": "name: p",
+                "dbt_packages/p/models/q.sql": f"{{{{ config(tags=m() ~ {n}) }}}}",
+            }
+        ),
+        lambda n: project.configure(models={"+tags": "{{ env_var('F', target.name) }}"}),
+        lambda n: project.write({"models/p.yml": ""}),
+        lambda n: settings["env"].pop("F", None),
         lambda n: settings["vars"].update(v=n),
         lambda n: project.configure(models={"+schema": f"s{n}"}),
-        lambda n: project.use(project.profile | {"schema": f"p{n}"}),
+        lambda n: project.use(project.profile | {"schema": f"p{n}"}, others=others),
     ]
+    project.use(project.profile, others=others).write({"models/d.md": "{% docs d %}{% enddocs %}"})
     project.models(base="select 1").write({"macros/m.sql": "{% macro m() %}t{% endmacro %}"})
-    for _ in range(120):
+    for _ in range(150):
         chance.choice(edits)(chance.randrange(4))
         assert snapshot(project, **settings) == snapshot(project, use_cache=False, target_path="cold", **settings)
 

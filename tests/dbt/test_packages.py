@@ -110,6 +110,20 @@ def test_an_archive_cannot_write_outside_its_folder(project, hub, tmp_path, file
     assert not list(tmp_path.rglob("escaped"))
 
 
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE])
+def test_an_archive_cannot_write_through_a_link(project, hub, tmp_path, kind):
+    (tmp_path / "kept").write_text("mine")
+    data, link = io.BytesIO(), tarfile.TarInfo("link")
+    link.type, link.linkname = kind, str(tmp_path / "kept")
+    with tarfile.open(fileobj=data, mode="w:gz") as packed:
+        packed.addfile(link)
+        packed.addfile(tarfile.TarInfo("link"), io.BytesIO())
+    hub.pages["/bad"] = data.getvalue()
+    with pytest.raises(CrossdockError, match="cannot be unpacked"):
+        install(project, hub, {"tarball": f"{hub.url}/bad"})
+    assert (tmp_path / "kept").read_text() == "mine"
+
+
 def test_the_root_project_has_the_last_word_over_a_package(project):
     project.configure(
         vars={"shared": "root", "tools": {"scoped": "root"}},

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from crossdock.api import CrossdockError
+
 
 def with_room_for(size, project, *arguments, stdout=subprocess.PIPE):
     """Writes fail part of the way through, as they do on a full disk."""
@@ -66,8 +68,6 @@ def test_an_output_may_be_a_pipe(project, tmp_path):
 )
 @pytest.mark.parametrize("selector", ["state:modified", "result:error", "source_status:fresher"])
 def test_a_damaged_artifact_is_named(project, damaged, selector):
-    from crossdock.api import CrossdockError
-
     artifacts = (
         f"{folder}/{name}.json" for folder in ("old", "target") for name in ("manifest", "run_results", "sources")
     )

@@ -84,7 +84,7 @@ def test_a_secret_variable_in_an_ordinary_setting_reaches_no_file(project, setti
     project.models(
         good=f"{{{{ config(meta={{'m': target.{setting}}}) }}}} select '{value}' as v", bad=f"select {value}"
     )
-    project.write({"tests/t.sql": f"{{{{ log(target, true) }}}} select cast('{value}' as int)"})
+    project.write({"tests/t.sql": f"{{{{ log(target, true) }}}} select 1 where cast('{value}' as int) > 0"})
     workspace = project.workspace(env=env, log_statements=True)
     report = workspace.build()
     workspace.catalog()
@@ -138,7 +138,7 @@ def test_no_credential_field_reaches_a_template_or_a_message(project):
         "token_endpoint": {"request_data": SECRET},
         "stored_secrets": [{"secret": SECRET}],
         "attach": [{"path": "a", "options": {"token": SECRET}}],
-    } | dict.fromkeys(("settings", "config_options", "server_side_parameters"), {"token": SECRET})
+    } | {key: {"token": SECRET} for key in ("settings", "config_options", "server_side_parameters")}
     project.models(
         a="{{ log(target, true) }} {{ target }}", b="{{ exceptions.raise_compiler_error(var('v')) if execute }}"
     )
@@ -147,3 +147,11 @@ def test_no_credential_field_reaches_a_template_or_a_message(project):
         report = project.workspace(vars={"v": SECRET}).compile()
         assert "*****" in report["b"].message, field.name
         assert "hunter2" not in everything_written(project) + report["a"].sql, field.name
+
+
+def test_a_secret_variable_in_a_name_is_not_printed(project):
+    project.use(project.profile | {"schema": "{{ env_var('DBT_ENV_SECRET_S') }}"}).models(a="select '{{ this }}' as v")
+    for command in ("run", "run --log-format json", "compile -s a", "ls --output json --output-keys schema"):
+        done = project.cli(*command.split(), env={"DBT_ENV_SECRET_S": "hunter2"})
+        assert "*****" in done.stdout
+        assert "hunter2" not in done.stdout + done.stderr, command

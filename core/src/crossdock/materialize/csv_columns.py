@@ -40,6 +40,18 @@ def _without_padding(rows: Iterable[list[str]]) -> Iterator[list[str]]:
         yield row
 
 
+def drained(table: pa.Table) -> pa.RecordBatchReader:
+    """Frees each batch once it has been read, so that a warehouse in this process can use the room."""
+    batches = table.to_batches()[::-1]
+
+    def remaining() -> Iterator[pa.RecordBatch]:
+        while batches:
+            yield batches.pop()
+            pa.default_memory_pool().release_unused()
+
+    return pa.RecordBatchReader.from_batches(table.schema, remaining())
+
+
 def matching(values: Any, pattern: str) -> Any:
     """Which values fit a pattern, apart from the space around them."""
     return pc.match_substring_regex(values, rf"^[\s\pZ]*(?:{pattern})[\s\pZ]*$")

@@ -51,7 +51,7 @@ def iso_dates(text: Any, date_format: str | None, *, declared: bool) -> Any:
             cause = f"'{date_format}' does not fit" if date_format else "no one format with a four-digit year fits"
             raise ProjectError(f"{cause} all of its dates, such as '{value}'", fix=_FORMAT_FIX)
         return text
-    return _each(text, lambda value: _iso_moment(value, readings[0]))
+    return _each(text, lambda value: _iso_moment(value, readings[0], " " if declared else "T"))
 
 
 def in_utc(text: Any) -> Any:
@@ -75,11 +75,11 @@ def _iso_day(day: str, form: str) -> str:
     return day if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else datetime.strptime(day, form).date().isoformat()
 
 
-def _iso_moment(value: str, days: dict[str, str]) -> str:
+def _iso_moment(value: str, days: dict[str, str], gap: str) -> str:
     time = _TIME.search(value)
     if not time:
         return days.get(value, value)
     hour, minute, seconds, half, zone = time.groups()
     hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
     day = value[: time.start()]
-    return f"{days.get(day, day)}T{hours:02}:{minute}{seconds or ':00'}{zone}"
+    return f"{days.get(day, day)}{gap}{hours:02}:{minute}{seconds or ':00'}{zone}"

@@ -26,8 +26,8 @@ def _fitting_marks(text: Any, gaps: str = _GAPS) -> list[str]:
 
 
 def decimal_mark(columns: Iterable[Any], delimiter: str) -> str | None:
-    """A spreadsheet that writes decimal commas separates with something else. None if nothing shows which it is."""
-    if delimiter == ",":
+    """A spreadsheet that writes decimal commas separates with `;` or tabs. None if nothing shows which it is."""
+    if delimiter not in ";\t":
         return None
     shown = {
         marks[0] for text in columns if len(marks := _fitting_marks(text)) == 1 and example(text, f".*[{marks[0]}].*")

@@ -18,20 +18,20 @@ if TYPE_CHECKING:
 
 
 def build_seed(build: Build) -> Outcome:
-    table, declared_types = _read(build)
+    data, declared_types = _read(build)
     with build.hooks():
         change = build.replacement(RelationKind.TABLE)
-        count = replace_with_data(build.connection, build.steps, change, table.to_reader(), declared_types)
+        count = replace_with_data(build.connection, build.steps, change, data, declared_types)
         build.record(change.target)
         finish(build, RelationKind.TABLE, created=True)
     return Outcome("seed", rows_affected=count)
 
 
-def _read(build: Build) -> tuple["pa.Table", dict[str, str]]:
+def _read(build: Build) -> tuple["pa.RecordBatchReader", dict[str, str]]:
     """The data, and the types of the columns that the warehouse is to cast."""
     import pyarrow as pa
 
-    from crossdock.materialize.csv_columns import text_columns
+    from crossdock.materialize.csv_columns import drained, text_columns
     from crossdock.materialize.csv_numbers import decimal_mark
     from crossdock.materialize.csv_types import most_places
     from crossdock.materialize.csv_values import Spelling
@@ -65,4 +65,4 @@ def _read(build: Build) -> tuple["pa.Table", dict[str, str]]:
             raise
         # Arrow keeps what it frees, which would add up over the columns and the load.
         pa.default_memory_pool().release_unused()
-    return pa.table(columns, names=names), declared
+    return drained(pa.table(columns, names=names)), declared

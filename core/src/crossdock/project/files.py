@@ -219,8 +219,8 @@ class _Loader(yaml.CSafeLoader):
         except (ValueError, LookupError, AttributeError):
             return node.value
         respelled = isinstance(value, date) or (type(value) in (int, float) and str(value) != node.value)
-        # No warehouse's integer, and no cache's, holds more than 64 bits.
-        too_large = isinstance(value, int) and not -(2**63) <= value < 2**64
+        # Files that describe nodes are cached, and the cache's integers have 64 bits.
+        too_large = self._named_lists and isinstance(value, int) and not -(2**63) <= value < 2**64
         return node.value if too_large or (self._exact_numbers and respelled) else value
 
 

@@ -2,8 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 from urllib.parse import quote, quote_plus
+
+from msgspec import structs
+
+from crossdock.project.nodes import Node
+from crossdock.run.events import Event, NodeFinished, NodeProgress, NodeStarted
 
 MASK = "*****"
 
@@ -11,6 +17,8 @@ MASK = "*****"
 class Secrets:
     def __init__(self) -> None:
         self._values: list[str] = []
+        # Those that names and configs may hold, if a format lets its templates read any.
+        self.readable: Secrets | None = None
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -53,6 +61,18 @@ class Secrets:
         if isinstance(value, list):
             return list(map(self.scrub_all, value))
         return self.scrub(value) if isinstance(value, str) else value
+
+    def scrub_names(self, event: Event) -> Event:
+        """An event about a node, with no secret in the node's relation or config."""
+        if self.readable and isinstance(event, NodeFinished):
+            return NodeFinished(replace(event.result, node=self.readable._scrub_node(event.result.node)))
+        if self.readable and isinstance(event, NodeStarted | NodeProgress):
+            return replace(event, node=self.readable._scrub_node(event.node))
+        return event
+
+    def _scrub_node(self, node: Node) -> Node:
+        relation = node.relation and structs.replace(node.relation, **self.scrub_all(structs.asdict(node.relation)))
+        return structs.replace(node, relation=relation, config=self.scrub_all(node.config))
 
 
 def _texts(value: object) -> Iterator[str]:

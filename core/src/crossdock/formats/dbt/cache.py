@@ -60,7 +60,7 @@ _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
 def encode(value: Any) -> bytes:
     try:
         return _ENCODER.encode(value)
-    except (OverflowError, UnicodeError) as error:
+    except (OverflowError, RecursionError, UnicodeError) as error:
         raise ProjectError(f"a config holds a value that cannot be stored: {error}", fix="Write it as text.") from None
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,7 @@ class DbtProject(Project):
         self.name = setup.name
         self.targets = {DEFAULT_CONNECTION: setup.target}
         self.output_dir = setup.output_dir
+        setup.host.secrets.readable = setup.readable_secrets or setup.host.secrets.readable
         self.parsed = load_parsed(setup)
         self.nodes = self.parsed.nodes
         if setup.invocation.store_failures:
@@ -123,7 +125,11 @@ class DbtProject(Project):
             return Job()
         if node.kind is NodeKind.UNIT_TEST:
             return Job(sql=UnitScope(self, run, node).compile())
-        return compile_job(RunScope(self, run, node))
+        job = compile_job(RunScope(self, run, node))
+        if job.sql and run.invocation.command == "compile":
+            # It is printed, not run.
+            return replace(job, sql=self.setup.readable_secrets.scrub(job.sql))
+        return job
 
     def render(self, template: str, node: Node, run: Run) -> str:
         return RunScope(self, run, node).render(template, node.file)
@@ -199,7 +205,8 @@ class DbtProject(Project):
         return ".".join(node.path)
 
     def describe(self, node: Node) -> dict[str, Any]:
-        return node_entry(self.setup, node)
+        entry, secrets = node_entry(self.setup, node), self.setup.readable_secrets
+        return secrets.scrub_all(entry) if secrets else entry
 
     def compiled_path(self, node: Node) -> str:
         """From the project's folder. A file that holds several nodes becomes a folder."""

@@ -1,9 +1,11 @@
 """What all artifacts share: their metadata, and how they are written and read back."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from crossdock.errors import ProjectError
 from crossdock.formats.dbt.context.base import DBT_VERSION
@@ -33,10 +35,25 @@ def write_artifact(setup: Setup, path: Path, content: dict[str, Any]) -> None:
     write_atomically(path, data)
 
 
+class _Result(Struct):
+    unique_id: str
+    status: str
+    max_loaded_at: datetime | None = None
+
+
+class _Configured(Struct):
+    config: dict[str, Any]
+
+
+# The section that each kind of artifact must have, and what is relied on in it.
+_SHAPES = {"nodes": dict[str, _Configured], "results": list[_Result]}
+
+
 def read_artifact(path: Path, section: str, fix: str) -> dict[str, Any]:
-    """`section` is a key that this kind of artifact must have."""
     try:
         content = msgspec.json.decode(read_bytes(path, str(path)), type=dict[str, Any])
+        if section in content:
+            msgspec.convert(content[section], _SHAPES[section])
     except ProjectError as error:
         error.fix = fix
         raise

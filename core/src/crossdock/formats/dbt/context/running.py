@@ -12,6 +12,7 @@ from crossdock.formats.dbt.context.adapter import LiveAdapter
 from crossdock.formats.dbt.context.node import NodeScope
 from crossdock.formats.dbt.context.relation import DbtRelation, for_template
 from crossdock.formats.dbt.references import Ref
+from crossdock.project.graph import parents_first
 from crossdock.project.nodes import DATA_KINDS, Node, NodeKind
 from crossdock.project.sql_text import with_ctes, without_terminator
 from crossdock.run.state import Run
@@ -19,6 +20,18 @@ from crossdock.templating import TemplateError
 
 if TYPE_CHECKING:
     from crossdock.formats.dbt.project import DbtProject
+
+
+_NESTED_EPHEMERALS = 20
+
+
+def _is_ephemeral(node: Node) -> bool:
+    return node.kind is NodeKind.MODEL and not node.materialization
+
+
+def _cte_name(ephemeral: Node) -> str:
+    assert ephemeral.relation is not None
+    return f"__dbt__cte__{ephemeral.relation.name}"
 
 
 class _Config:
@@ -135,11 +148,11 @@ class RunScope(NodeScope):
     def relation_of(self, other: Node) -> DbtRelation:
         dialect = self.dialect
         assert other.relation is not None
-        if other.kind is NodeKind.MODEL and not other.materialization:
-            name = f"__dbt__cte__{other.relation.name}"
+        if _is_ephemeral(other):
+            name = _cte_name(other)
             if name not in self.ctes:
-                sql = self._inlined(other)
-                self.ctes[name] = without_terminator(sql, dialect.backslash_escapes)
+                for model in (*self._far_ancestors(other), other):
+                    self.ctes[_cte_name(model)] = without_terminator(self._inlined(model), dialect.backslash_escapes)
             return DbtRelation(dialect, identifier=name, type=DbtRelation.CTE, _quoted=(False, False, False))
         relation, rows = self._deferred(other) or other.relation, None
         if other.kind is NodeKind.SOURCE:
@@ -165,6 +178,23 @@ class RunScope(NodeScope):
             condition = self.dialect.within(column, *self.window)
             return f"(select * from {rows} where {condition}){self.dialect.subquery_alias(other.name)}"
         return None
+
+    def _far_ancestors(self, ephemeral: Node) -> list[Node]:
+        """The ephemeral models to inline first, if there are too many to reach by rendering one inside another."""
+        nodes = self.project.nodes
+        parents: dict[str, list[str]] = {}
+        waiting = [ephemeral.id] if self.run.author(ephemeral) is self.author else []
+        while waiting:
+            if (node_id := waiting.pop()) not in parents:
+                parents[node_id] = [
+                    parent.id
+                    for parent in map(nodes.__getitem__, nodes[node_id].depends_on)
+                    if _is_ephemeral(parent)
+                    and _cte_name(parent) not in self.ctes
+                    and self.run.author(parent) is self.author
+                ]
+                waiting += parents[node_id]
+        return [nodes[node_id] for node_id in parents_first(parents)[:-1]] if len(parents) > _NESTED_EPHEMERALS else []
 
     def _inlined(self, ephemeral: Node) -> str:
         alike = self.run.author(ephemeral) is self.author
