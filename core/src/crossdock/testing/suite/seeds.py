@@ -46,7 +46,8 @@ def test_seed_dates_do_not_depend_on_the_warehouse(kit: Scratch) -> None:
         zoned="timestamp",
     )
     kit.build()
-    day, moment, later = (datetime(2024, *parts, tzinfo=UTC) for parts in ((2, 1), (2, 1, 13, 5), (3, 25)))
+    day, later = datetime(2024, 2, 1, tzinfo=UTC), datetime(2024, 3, 25, tzinfo=UTC)
+    moment = day.replace(hour=13, minute=5)
     found = [list(map(as_instant, row[1:])) for row in kit.rows("s")]
     assert found == [[day, moment, day, moment, moment], [later] * 5]
 
