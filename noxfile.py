@@ -70,9 +70,9 @@ for name in ENGINES:
 
 @nox.session
 def faults(session: nox.Session) -> None:
-    """Kill a real process at every statement. Other engines: nox -s faults -- --engine spark."""
+    """Kill a real process at every statement, and try very large inputs. Other engines: -- --engine spark."""
     install(session, *(engine for engine in ENGINES if engine in session.posargs))
-    session.run("pytest", "-q", "-n", "auto", "-m", "slow", *session.posargs)
+    session.run("pytest", "-q", "-n", "auto", "-m", "slow or large", *session.posargs)
 
 
 @nox.session

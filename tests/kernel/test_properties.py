@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossdock.errors import ProjectError
-from crossdock.materialize.csv_rows import read_text_columns
-from crossdock.project.files import decode, parse_yaml
+from crossdock.materialize.csv_rows import CsvRows
+from crossdock.project.files import decode, parse_yaml, read_lines
 from crossdock.project.graph import Graph
 from crossdock.project.nodes import Node, NodeKind
 from crossdock.project.sql_text import without_terminator
@@ -32,6 +32,9 @@ PIECES = [
         "{{ {'k': {'j': 1}} }}",
         "{{-1}}",
         "{{ 5 % 2 }}",
+        "{% for i in [1, 'b,2'] %}{% set z = [0] %}{% do z.append(i) %}{{ z }}{% endfor %}",
+        "{{ ([10, 2] | sort, ['a'][0], 'ab'[1], ', [1]', 1 in [1]) }}",
+        "{{ dict(a=['x', \"y\"], b=[1.5], c=[1,]) }}",
     ),
     *(
         "{# c #}",
@@ -102,7 +105,7 @@ def test_csv_values_come_back_unchanged(tmp_path_factory, rows, delimiter):
     text, path = io.StringIO(), tmp_path_factory.getbasetemp() / "property.csv"
     csv.writer(text, delimiter=delimiter).writerows([["x", "y"], *rows])
     path.write_bytes(text.getvalue().encode())
-    assert [list(row.values()) for row in read_text_columns(path, "f", None).to_pylist()] == rows
+    assert list(CsvRows(read_lines(path, "f"), "f")) == rows
 
 
 @given(

@@ -366,6 +366,7 @@ class Workspace:
             event = replace(event, text=self._host.secrets.scrub(event.text))
             if event.level == "warn" and self.settings.warn_error:
                 raise ProjectError(event.text, fix="This warning is an error because of --warn-error.")
+        event = self._host.secrets.scrub_names(event)
         with self._event_lock:
             self.plugins.emit(event)
             if self._on_event:

@@ -39,7 +39,7 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 20)
     try:
         crossdock(prog_name="crossdock")
-    except CrossdockError as error:
+    except (CrossdockError, OSError) as error:
         click.echo(f"{click.style('Error:', fg='red')} {error}", err=True)
         sys.exit(COULD_NOT_START)
     finally:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from crossdock.adapter import Column, Config, Connection, Dialect, Relation, RelationKind, Replacement, Steps
+from crossdock.errors import ProjectError
 from crossdock.materialize.rewriting import Rewriter
 from crossdock.project.nodes import Node
 from crossdock.project.sql_text import is_blank, without_terminator
@@ -78,6 +79,8 @@ class Build:
 
     def query(self, sql: str | None = None) -> str:
         """The node's query, or another of the user's, ready to go inside one of our statements."""
+        if sql is None and is_blank(self.job.sql or ""):
+            raise ProjectError("holds no query", fix="Write one, or disable or delete the file.")
         text = self.rewriter.query((self.job.sql or "") if sql is None else sql)
         if sql is None:
             self.rewritten = text

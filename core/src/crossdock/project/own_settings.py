@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field, structs
@@ -37,6 +37,9 @@ class DiffSettings(Struct, forbid_unknown_fields=True):
 class NodeSettings(Struct, forbid_unknown_fields=True):
     dialect: str | None = None
     timezone: str | None = None
+    # How a seed spells its values, where the file cannot show it.
+    date_format: str | None = None
+    decimal_mark: Literal[".", ","] | None = None
     diff: DiffSettings = field(default_factory=DiffSettings)
 
 

@@ -9,5 +9,6 @@ from crossdock.testing.suite.macros import *  # noqa: F403
 from crossdock.testing.suite.names import *  # noqa: F403
 from crossdock.testing.suite.phrases import *  # noqa: F403
 from crossdock.testing.suite.rebuilds import *  # noqa: F403
+from crossdock.testing.suite.seeds import *  # noqa: F403
 from crossdock.testing.suite.snapshots import *  # noqa: F403
 from crossdock.testing.suite.values import *  # noqa: F403
