@@ -38,7 +38,8 @@ def _building(name: str, summary: str, *options: Decorator) -> click.Command:
     @command(name, *SELECTION_OPTIONS, *options, help=summary)
     def execute(**flags: Any) -> None:
         with opened(flags) as workspace:
-            exit_with(getattr(workspace, name)(**flags))
+            with_tests = flags.get("format_flags", {}).get("with_tests")
+            exit_with(getattr(workspace, "build" if with_tests else name)(**flags))
 
     return execute
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -15,16 +16,18 @@ from crossdock.errors import ProjectError
 from crossdock.plugins import Plugins
 from crossdock.project.files import parse_yaml
 from crossdock.project.selection import IndirectSelection
+from crossdock.run.format import Flag, ProjectFormat
 
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
+_ADAPTED = "crossdock.params"
 
 
 class ManyValuesCommand(click.Command):
     """Lets a repeatable flag take several words, as in `-s a b`, by repeating the flag before click parses."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        repeatable = {name for param in self.get_params(ctx) if param.multiple for name in param.opts}
         spelled_out: list[str] = []
         flag = None
         for word in args:
@@ -34,6 +37,59 @@ class ManyValuesCommand(click.Command):
                 spelled_out.append(flag)
             spelled_out.append(word)
         return super().parse_args(ctx, spelled_out)
+
+
+class ProjectCommand(ManyValuesCommand):
+    """Takes the flags of the project's own format, so the project is found before the words are parsed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if project_format := self._format(ctx, args):
+            ctx.meta[_ADAPTED] = _adapted(super().get_params(ctx), project_format, self.name or "")
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        adapted = ctx.meta.get(_ADAPTED) if ctx.command is self else None
+        return adapted or super().get_params(ctx)
+
+    def _format(self, ctx: click.Context, args: list[str]) -> ProjectFormat | None:
+        variables = (param.value_from_envvar(ctx) for param in self.params if param.name == "project_dir")
+        folder = next(variables, None)
+        for word, following in zip(args, [*args[1:], None], strict=False):
+            flag, joined, value = word.partition("=")
+            if flag == "--project-dir":
+                folder = value if joined else following
+        try:
+            return Workspace(folder and str(folder), plugins=ctx.ensure_object(Plugins)).format
+        except ProjectError:
+            return None  # The command says so itself, unless only its help is wanted.
+
+
+def _adapted(params: list[click.Parameter], project_format: ProjectFormat, command: str) -> list[click.Parameter]:
+    flags = {flag.name: flag for flag in project_format.flags}
+    taken = {spelling for flag in flags.values() for spelling in flag.spellings}
+    adapted: list[click.Parameter] = [_own_option(flag) for flag in flags.values() if command in flag.commands]
+    for param in params:
+        if isinstance(param, click.Option) and param.name != "help":
+            param = copy(param)
+            param.opts = [spelling for spelling in param.opts if spelling not in taken]
+            if flag := flags.get(param.name or ""):
+                param.opts, param.help = [*flag.spellings, *param.opts], flag.help
+            if not project_format.reads_flag_variables and param.name != "project_dir":
+                param.envvar = None
+        if param.name not in project_format.unused_flags:
+            adapted.append(param)
+    return adapted
+
+
+def _own_option(flag: Flag) -> click.Option:
+    def keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
+        if value:
+            ctx.params.setdefault("format_flags", {})[flag.name] = value.date() if flag.value == "date" else value
+
+    kind: dict[str, Any] = {"is_flag": True}
+    if flag.value == "date":
+        kind = {"type": click.DateTime(["%Y-%m-%d"]), "metavar": "YYYY-MM-DD"}
+    return click.Option([*flag.spellings, flag.name], help=flag.help, expose_value=False, callback=keep, **kind)
 
 
 def option(*names: str, **settings: Any) -> Decorator:
@@ -142,7 +198,7 @@ def opened(flags: dict[str, Any], *, data_on_stdout: bool = False, progress: boo
     named = "profiles_dir profile target target_path vars threads state dialect at warn_error".split()
     workspace = Workspace(
         flags.pop("project_dir"),
-        use_cache=flags.pop("partial_parse"),
+        use_cache=flags.pop("partial_parse", True),
         log_statements=flags.pop("debug"),
         plugins=plugins,
         **{name: flags.pop(name, None) for name in named},
@@ -161,9 +217,7 @@ def command(
     """Declare a command that works on a project. `without` names the shared flags that do not apply."""
 
     def declare(function: Callable[..., Any]) -> click.Command:
-        made = click.command(name, cls=ManyValuesCommand, **settings)(
-            with_options(*options, *PROJECT_OPTIONS)(function)
-        )
+        made = click.command(name, cls=ProjectCommand, **settings)(with_options(*options, *PROJECT_OPTIONS)(function))
         made.params = [param for param in made.params if param.name not in without]
         return made
 

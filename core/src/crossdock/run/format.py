@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from crossdock.adapter import Adapter
 from crossdock.errors import UnsupportedError, suggest
@@ -80,6 +80,8 @@ class Invocation:
     event_time_end: datetime | None = None
     # Where to write the command's result file, if not in the usual place.
     output: Path | None = None
+    # The values of the flags that only this project's format has.
+    format_flags: Mapping[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
@@ -154,6 +156,10 @@ class Project(ABC):
         """Text by which the time of this run shows in compiled SQL, if templates can put it there."""
         return []
 
+    def with_default_selection(self, invocation: Invocation) -> Invocation:
+        """Add what the project's own settings always select or exclude."""
+        return invocation
+
     def selection_methods(self) -> Mapping[str, Method]:
         return {}
 
@@ -206,10 +212,29 @@ class Project(ABC):
         """Called after each command; `report` is None if the project was only read."""
 
 
+@dataclass(frozen=True)
+class Flag:
+    """More spellings for the common flag `name`; or, with `commands`, a flag of the format's own.
+
+    A spelling that another flag has is taken from it.
+    """
+
+    name: str
+    spellings: tuple[str, ...]
+    help: str
+    value: Literal["switch", "date"] = "switch"
+    commands: tuple[str, ...] = ()
+
+
 class ProjectFormat(ABC):
     name: str
     # The file that marks a folder as a project of this format.
     marker: str
+    flags: Sequence[Flag] = ()
+    # The common flags that mean nothing in such a project.
+    unused_flags: frozenset[str] = frozenset()
+    # Whether the common flags' environment variables are meant for such a project.
+    reads_flag_variables = True
 
     @abstractmethod
     def load(self, host: Host, invocation: Invocation) -> Project: ...

@@ -1,0 +1,1 @@
+"""Python tasks, and the `sayn` package that they import."""
