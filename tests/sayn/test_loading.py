@@ -67,6 +67,7 @@ def test_the_flags_are_those_of_the_projects_format(project, tmp_path):
     assert project.cli("ls", "--select", "b", env={"DBT_TARGET": "elsewhere"}).stdout == "b\n"
     dbt = Workbench(tmp_path / "dbt", {"type": "duckdb", "schema": "main"})
     assert "-s, --start-dt" in dbt.cli("run", "--help", "--project-dir", project.folder).stdout
+    dbt.write({"project.yaml": "name: some other tool's"})
     assert "--start-dt" not in dbt.cli("run", "--help").stdout
 
 

@@ -81,7 +81,9 @@ def test_the_tutorial_migrates(tutorial):
 def test_every_task_type_gives_the_same_results_over_incremental_runs(project, new_warehouse, tmp_path):
     theirs = SaynWorkbench(tmp_path / "theirs", new_warehouse("postgres")).install_fixture()
     theirs.sql(*(f"create schema dev_{schema}" for schema in ("raw", "staging", "marts")))
-    project.install_fixture()
+    # SAYN crashes on an incremental task whose schema is empty.
+    theirs.sql("create table dev_marts.placeholder (x integer)")
+    project.install_fixture().sql("create schema dev_marts", "create table dev_marts.placeholder (x integer)")
     for change, flags in zip(
         [*CRM, "", ""],
         [*WINDOWS, (*WINDOWS[1], "-t", "tag:finance", "group:loaders"), ("-f", *WINDOWS[1])],
@@ -92,7 +94,7 @@ def test_every_task_type_gives_the_same_results_over_incremental_runs(project, n
         sayn(theirs.folder, "run", *flags)
         project.cli("run", *flags)
         assert postgres_contents(project) == postgres_contents(theirs)
-        assert len(postgres_contents(project)) == 11
+        assert len(postgres_contents(project)) == 12
     sayn(theirs.folder, "test")
     project.cli("test")
     for side in (project, theirs):

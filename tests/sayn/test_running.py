@@ -169,3 +169,35 @@ def test_a_credentials_schema_holds_the_tables_that_name_none(project):
         a="select 1 as x", b="select x from {{ src('a') }}"
     ).build()
     assert project.sql("select x from mine.b") == [(1,)]
+
+
+@pytest.mark.engines("postgres")
+def test_every_task_type_migrates(project, new_warehouse):
+    project.install_fixture({"new": new_warehouse("duckdb")}).change_crm(CRM[0])
+    project.build(format_flags={"start_dt": "2024-01-01"})
+    done = migrate(project.workspace(), "dev", "new")
+    verdicts = {result.name: result.verdict.value for result in done.diff.results}
+    assert verdicts.pop("daily") == "copied"
+    assert (list(verdicts.values()), done.exit_code()) == (["equal"] * 10, 0), verdicts
+
+
+@pytest.mark.engines("sqlite")
+def test_a_script_can_define_a_trigger(project):
+    script = "create table t (x); create trigger more after insert on t begin update t set x = x + 1; end; insert into t values (1)"
+    project.write({"sql/a.sql": script}).configure(groups={"g": {"type": "sql", "file_name": "*.sql"}}).build()
+    assert project.rows("t") == [(2,)]
+
+
+def test_migrate_does_not_write_to_other_connections(project, new_warehouse):
+    project.configure(required_credentials=["warehouse", "crm"], default_db="warehouse").models(a="select 1 as x")
+    project.use(project.profile, {"new": new_warehouse("duckdb")}, {"crm": new_warehouse("sqlite")})
+    project.tasks(
+        push={
+            "type": "copy",
+            "source": {"db": "warehouse", "table": "a"},
+            "destination": {"db": "crm", "table": "a"},
+            "append": True,
+        }
+    ).build()
+    done = migrate(project.workspace(), "dev", "new")
+    assert ([statuses(report) for report in done.reports], done.exit_code()) == ([{"a": "success"}], 0)

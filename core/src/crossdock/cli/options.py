@@ -59,7 +59,7 @@ class ProjectCommand(ManyValuesCommand):
             if flag == "--project-dir":
                 folder = value if joined else following
         try:
-            return Workspace(folder and str(folder), plugins=ctx.ensure_object(Plugins)).format
+            return Workspace(str(folder) if folder else None, plugins=ctx.ensure_object(Plugins)).format
         except ProjectError:
             return None  # The command says so itself, unless only its help is wanted.
 

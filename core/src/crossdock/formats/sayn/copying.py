@@ -36,8 +36,8 @@ def run_copy(settings: Copy, table: Relation, source: Session, same_database: bo
         stored = _quoted(dialect, next((column.final_name for column in columns if column.name == key), key))
         last = build.connection.execute(f"select max({stored}) from {dialect.render(build.relation)}").rows[0][0]
         if last is not None:
-            value = last if isinstance(last, int | float | Decimal | date) else str(last)
-            query += f" where {_quoted(origin, key)} is null or {_quoted(origin, key)} >= {origin.literal(value)}"
+            bound = origin.literal(last if isinstance(last, int | float | Decimal | date) else str(last))
+            query += f" where {_quoted(origin, key)} is null or {_quoted(origin, key)} >= {bound}"
     stamp = ""
     if settings.append:
         stamp = f", {dialect.literal(datetime.now(UTC).replace(tzinfo=None))} as {_quoted(dialect, LOAD_TIME)}"

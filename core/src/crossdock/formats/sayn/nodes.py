@@ -117,7 +117,6 @@ class Nodes:
         }
         if not isinstance(settings, Building):
             return config
-        config["incremental_strategy"] = "append"
         if settings.delete_key:
             atomic = adapter.dialect.capabilities.transactions is not Transactions.NONE
             config |= {
@@ -125,6 +124,7 @@ class Nodes:
                 "incremental_strategy": "delete+insert" if atomic else "merge",
             }
         if isinstance(settings, Copy) and settings.append:
+            config["incremental_strategy"] = "append"
             config["meta"] = {"crossdock": {"diff": {"ignore_columns": [LOAD_TIME]}}}
         if adapter.name == "bigquery":
             config |= _layout(settings.table_properties)

@@ -119,6 +119,7 @@ def _read_sql(setup: Setup, task: Task, values: dict[str, Any]) -> None:
     task.settings = settings = checked(
         _overridden(task, values, overrides), _WITH_SQL[task.type], task.file if overrides else task.defined_in
     )
+    destination: str | None
     if isinstance(settings, AutoSql):
         credential, destination = settings.destination.db, settings.destination.dotted
     else:

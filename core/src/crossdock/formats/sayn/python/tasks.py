@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 Names = str | Iterable[str] | None
 
@@ -29,7 +29,7 @@ class PythonTask:
         self,
         name: str,
         group: str,
-        tracker: Callable[[str, str], None],
+        tracker: Callable[[Literal["debug", "info", "warn"], str], None],
         run_arguments: dict[str, Any],
         task_parameters: dict[str, Any],
         project_parameters: dict[str, Any],
