@@ -6,7 +6,7 @@ from tests.sayn.projects import CRM, SaynWorkbench
 from tests.workbench import Workbench
 
 
-@pytest.mark.engines()
+@pytest.mark.engines
 def test_queries_scripts_copies_and_python_on_every_adapter(profile, tmp_path):
     project = SaynWorkbench(tmp_path / "project", profile)
     project.configure(
