@@ -201,3 +201,12 @@ def test_migrate_does_not_write_to_other_connections(project, new_warehouse):
     ).build()
     done = migrate(project.workspace(), "dev", "new")
     assert ([statuses(report) for report in done.reports], done.exit_code()) == ([{"a": "success"}], 0)
+
+
+def test_the_page_shows_a_tasks_sql_and_its_sources(project):
+    project.sql("create table raw_logs as select 1 as x")
+    project.models(a="select x as picked_column from raw_logs").build()
+    project.cli("docs", "generate")
+    page = (project.folder / "compile/index.html").read_text()
+    assert "warehouse.raw_logs" in page
+    assert "select x as picked_column" in page

@@ -173,7 +173,10 @@ class SaynProject(Project):
         return f"source:{node.label}" if node.kind is NodeKind.SOURCE else node.name
 
     def describe(self, node: Node) -> dict[str, Any]:
+        tested = self._found.column_tests.get(node.id)
         return super().describe(node) | {
+            "column_name": tested and tested[1],
+            "raw_code": node.details.get("raw_code"),
             "group": node.details.get("group"),
             "original_file_path": node.file,
             "relation_name": node.relation and str(node.relation),
