@@ -37,6 +37,10 @@ def install_dbt(session: nox.Session) -> str:
     return str(side_environment(session, "dbt", "-r", ".ci/dbt.txt", "--override", ".ci/dbt-overrides.txt") / "dbt")
 
 
+def install_sayn(session: nox.Session) -> str:
+    return str(side_environment(session, "sayn", "-r", ".ci/sayn.txt") / "sayn")
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Style, strict types and the import rules."""
@@ -98,7 +102,8 @@ def parity(session: nox.Session) -> None:
     if session.posargs:
         session.run("python", "-m", "tests.parity", "--dbt", dbt, *session.posargs)
     else:
-        session.run("pytest", "-q", "-n", "auto", "-m", "parity", env={"CROSSDOCK_TEST_DBT": dbt})
+        oracles = {"CROSSDOCK_TEST_DBT": dbt, "CROSSDOCK_TEST_SAYN": install_sayn(session)}
+        session.run("pytest", "-q", "-n", "auto", "-m", "parity", env=oracles)
 
 
 @nox.session(default=False)
@@ -126,6 +131,13 @@ def bench_site(session: nox.Session) -> None:
     install_compiled(session)
     session.install(*CONSTRAINTS, "-r", ".ci/site-tests.txt")
     session.run("python", "-m", "tests.benchmarks.site", *session.posargs)
+
+
+@nox.session(name="bench-sayn", default=False)
+def bench_sayn(session: nox.Session) -> None:
+    """Time crossdock beside SAYN on Postgres: nox -s bench-sayn -- --tasks 500."""
+    install_compiled(session)
+    session.run("python", "-m", "tests.benchmarks.sayn", "--sayn", install_sayn(session), *session.posargs)
 
 
 @nox.session(name="bench-transfer", default=False)

@@ -79,6 +79,7 @@ class RunOptions(Choice, total=False):
     require_fresh: bool
     event_time_start: datetime
     event_time_end: datetime
+    format_flags: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -323,6 +324,7 @@ class Workspace:
     def _select(self, project: Project, invocation: Invocation) -> list[Node]:
         if invocation.node_ids is not None:
             return [project.nodes[node_id] for node_id in invocation.node_ids if node_id in project.nodes]
+        invocation = project.with_default_selection(invocation)
         indirect = IndirectSelection(invocation.indirect_selection)
         selection = Selection(project.graph, project.selection_methods(), indirect)
         included = project.named_selector(invocation.selector) if invocation.selector or not invocation.select else None
@@ -384,8 +386,8 @@ def init(
 
 
 def _find_project(plugins: Plugins, folder: PathLike | None) -> tuple[ProjectFormat, Path]:
-    """With no folder given, look in the current one and then upwards."""
-    formats = plugins.formats().values()
+    """With no folder given, look in the current one and then upwards. Within a folder, formats go by name."""
+    formats = [project_format for _, project_format in sorted(plugins.formats().items())]
     start = Path(folder or ".").resolve()
     for candidate in [start] if folder else [start, *start.parents]:
         for project_format in formats:

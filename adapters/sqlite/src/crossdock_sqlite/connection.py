@@ -1,12 +1,24 @@
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from crossdock.adapter import Column, DatabaseError, MissingRelationError, Relation, RelationKind, SqlAlchemyConnection
+from crossdock.adapter import (
+    Column,
+    DatabaseError,
+    MissingRelationError,
+    Relation,
+    RelationKind,
+    Rows,
+    SqlAlchemyConnection,
+)
 
 from .dialect import DIALECT
 from .profile import SQLiteProfile
+
+# Quotes and comments are stepped over, so that a statement is not scanned again for each semicolon in them.
+_SEMICOLON = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|;""", re.DOTALL)
 
 
 class SQLiteConnection(SqlAlchemyConnection):
@@ -18,6 +30,18 @@ class SQLiteConnection(SqlAlchemyConnection):
         )
         # Otherwise a rename fails while any view reads a table that is being replaced.
         self.execute("pragma legacy_alter_table = on")
+
+    def send(self, sql: str) -> Rows:
+        """The driver takes one statement at a time, and only SQLite knows where a trigger's body ends."""
+        from sqlite3 import complete_statement
+
+        rows, start = Rows(), 0
+        for end in (match.end() for match in _SEMICOLON.finditer(sql) if match[0] == ";"):
+            if complete_statement(sql[start:end]):
+                rows, start = super().send(sql[start:end]), end
+        # What is left may be only a comment, which must not hide the last statement's rows.
+        last = super().send(sql[start:])
+        return last if last.columns or last.affected is not None else rows
 
     def classify(self, error: Exception) -> DatabaseError:
         return (MissingRelationError if str(error).startswith("no such table") else DatabaseError)(str(error))

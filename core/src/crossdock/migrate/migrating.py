@@ -58,7 +58,9 @@ def migrate(
             workspaces, "copy", select, choice, lambda node: holds_rows(node) or bool(node.materialization)
         ) as sides:
             chosen, copied = list(sides.destination.run.selected), _to_copy(sides)
-            built = [node for node in chosen if node.materialization and node not in copied]
+            # Another connection is not being moved, and is often the very one that the origin writes to.
+            moving = [node for node in chosen if node.connection == DEFAULT_CONNECTION]
+            built = [node for node in moving if node.materialization and node not in copied]
             _refuse_shared_outputs(sides, [*built, *(node for node in copied if node.kind is not NodeKind.SOURCE)])
             reports = [Copier(sides, replace=replace, resuming=True).copy(copied)] if copied else []
         # Tests come afterwards, so that one that fails leaves nothing unbuilt and uncompared.

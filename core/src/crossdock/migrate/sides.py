@@ -1,7 +1,7 @@
 """One project, open on two targets at once."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,15 +55,8 @@ class Side:
             self._storage[database] = self.session.connection().storage(database)
         return (self.session.target.adapter.name, self._storage[database], *self.dialect.key(relation)[1:])
 
-    @contextmanager
-    def lease(self) -> Iterator[Connection]:
-        try:
-            yield self.session.connection()
-        except BaseException:
-            # It may be in the middle of a result.
-            self.session.release(broken=True)
-            raise
-        self.session.release()
+    def lease(self) -> AbstractContextManager[Connection]:
+        return self.session.lease()
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Callable, Container, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Far above real use; a file past these is an alias bomb or a mistake.
 MAX_YAML_VALUES = 5_000_000
 MAX_YAML_DEPTH = 100
+_CHANGED_IN_1_2 = re.compile(r"yes|no|on|off|[-+]?\d+(:\d+)+(\.\d*)?|(?P<number>[-+]?0\d{1,99})", re.IGNORECASE)
 _NAME_KEYS = ("name", "identifier", "schema", "database")
 _BLOCK_BYTES = 1024**2
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -86,6 +88,7 @@ def load_yaml(
     *,
     warn: Callable[[str], None] | None = None,
     exact_numbers: bool = False,
+    yaml_1_2: bool = False,
 ) -> dict[str, Any]:
     """The mapping in a YAML file; an empty file gives an empty one.
 
@@ -94,7 +97,7 @@ def load_yaml(
     With `exact_numbers`, what would not be written the same as a number, such as `0123`, is text.
     """
     try:
-        loader = _Loader(decode(data, file), named_lists, exact_numbers)
+        loader = _Loader(decode(data, file), named_lists, exact_numbers, yaml_1_2)
         document = loader.document()
     except ProjectError as error:
         error.file = file
@@ -109,8 +112,9 @@ def load_yaml(
     return document or {}
 
 
-def parse_yaml(text: str, named_lists: Container[str] = ()) -> Any:
-    return _Loader(text, named_lists).document()
+def parse_yaml(text: str, named_lists: Container[str] = (), *, yaml_1_2: bool = False) -> Any:
+    """In YAML 1.2, `no` and `12:30` are text, and `010` is ten."""
+    return _Loader(text, named_lists, yaml_1_2=yaml_1_2).document()
 
 
 def _invalid_yaml(error: yaml.MarkedYAMLError, text: str) -> ProjectError:
@@ -152,11 +156,14 @@ def _too_deep(line: int) -> ProjectError:
 class _Loader(yaml.CSafeLoader):
     """Gives plain data with text keys, and a copy for each alias, so that nothing is shared."""
 
-    def __init__(self, text: str, named_lists: Container[str], exact_numbers: bool = False) -> None:
+    def __init__(
+        self, text: str, named_lists: Container[str], exact_numbers: bool = False, yaml_1_2: bool = False
+    ) -> None:
         super().__init__(text)
         self._text = text
         self._named_lists = named_lists
         self._exact_numbers = exact_numbers
+        self._yaml_1_2 = yaml_1_2
         self._flattened: set[yaml.Node] = set()
         self.repeated: list[yaml.Node] = []
 
@@ -197,6 +204,8 @@ class _Loader(yaml.CSafeLoader):
         if isinstance(node, yaml.ScalarNode):
             if node.tag == "tag:yaml.org,2002:str" or (named and key in _NAME_KEYS and not node.tag.endswith(":null")):
                 return node.value
+            if self._yaml_1_2 and (match := _CHANGED_IN_1_2.fullmatch(node.value)):
+                return int(node.value) if match["number"] else node.value
             return self._scalar(node)
         if depth >= MAX_YAML_DEPTH:
             raise _too_deep(node.start_mark.line + 1)

@@ -50,6 +50,13 @@ def without_terminator(sql: str, backslash_escapes: bool) -> str:
     return sql[:cut]
 
 
+def split_statements(sql: str, backslash_escapes: bool) -> list[str]:
+    """Cut at each semicolon that is outside quotes and comments. It knows nothing of `begin ... end`."""
+    ends = [token.start() for token in _significant(sql, backslash_escapes) if token["end"]]
+    parts = (sql[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(sql)], strict=True))
+    return [part for part in parts if not is_blank(part)]
+
+
 def with_ctes(sql: str, ctes: dict[str, str]) -> str:
     """Put named queries ahead of the query's own `with` clause, or give it one."""
     if not ctes:

@@ -25,6 +25,8 @@ class Scheduler:
     stopping: threading.Event
     threads: int
     fail_fast: bool = False
+    # Work whose failure holds nothing back.
+    tolerated: Set[str] = frozenset()
 
     def run(self) -> bool:
         """False if it was interrupted. A second interrupt gives up waiting for the warehouse."""
@@ -69,7 +71,7 @@ class Scheduler:
                     if key in self.work and (failure or self.stopping.is_set()):
                         self.skip(key, failure)
                     elif key in self.work and not self.execute(key):
-                        failure = key
+                        failure = None if key in self.tolerated else key
                         if self.fail_fast:
                             self.stopping.set()
                 except BaseException as error:

@@ -1,7 +1,8 @@
 """One target's connections, one for each thread, opened on first use."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from crossdock.adapter import Connection, DatabaseError
 from crossdock.run.catalog import Catalog
@@ -40,6 +41,16 @@ class Session:
         elif connection:
             with self._lock:
                 self._idle.append(connection)
+
+    @contextmanager
+    def lease(self) -> Iterator[Connection]:
+        try:
+            yield self.connection()
+        except BaseException:
+            # It may be in the middle of a result.
+            self.release(broken=True)
+            raise
+        self.release()
 
     def cancel(self) -> None:
         for connection in list(self._leased.values()):

@@ -136,6 +136,7 @@ class Run:
             stopping=self.stopping,
             threads=self.threads,
             fail_fast=self.invocation.fail_fast,
+            tolerated={node.id for node in self.selected if node.config.get("failure_skips_children") is False},
         ).run()
         self.interrupted = self.interrupted or not finished
 

@@ -1,7 +1,7 @@
 """Copying rows into a table of another warehouse, in types that hold each value exactly."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +24,7 @@ def copy_rows(
     steps: Steps,
     change: Replacement,
     progress: Callable[[int], None] = lambda rows: None,
+    declared_types: Mapping[str, str] | None = None,
 ) -> int:
     """Make `change.target` hold the rows of a query. On failure, what was there stays."""
     own = destination.dialect
@@ -37,7 +38,7 @@ def copy_rows(
         name: type_name
         for name, column in zip(names, columns, strict=True)
         if column.name not in sized and (type_name := _declared_type(column, origin, own))
-    }
+    } | dict(declared_types or {})
     with read_ahead(source, query) as reader:
         types = [
             sized.get(column.name) or _storable(type) for column, type in zip(columns, reader.schema.types, strict=True)

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-import msgspec
 
 from crossdock.adapter import Relation
-from crossdock.errors import ProjectError, suggest
+from crossdock.errors import ProjectError
 from crossdock.formats.dbt.parse.generic_tests import add_tests
 from crossdock.formats.dbt.parse.properties import Entry, describe_columns
 from crossdock.formats.dbt.parse.state import Parse
-from crossdock.project.nodes import FreshnessPolicy, Node, NodeKind, Threshold
+from crossdock.project.freshness_settings import THRESHOLDS, read_threshold, read_timezone, refuse_unknown_keys
+from crossdock.project.nodes import FreshnessPolicy, Node, NodeKind
 from crossdock.project.own_settings import NodeSettings
 
 _ANYWHERE = ("freshness", "loaded_at_field", "loaded_at_query", "meta", "tags")
-_THRESHOLDS = ("warn_after", "error_after")
 Layers = Sequence[Mapping[str, Any]]
 
 
@@ -83,9 +80,9 @@ def _method(layers: Layers) -> dict[str, Any]:
 
 def _policy(node: Node, own: Layers, project: Layers) -> FreshnessPolicy | None:
     settings = _combine(own)
-    if settings is not None and not any(key in settings for key in _THRESHOLDS):
+    if settings is not None and not any(key in settings for key in THRESHOLDS):
         settings = (_combine(project) or {}) | settings
-    warn_after, error_after = (_threshold(key, (settings or {}).get(key)) for key in _THRESHOLDS)
+    warn_after, error_after = (read_threshold(key, (settings or {}).get(key)) for key in THRESHOLDS)
     if settings is None or not (warn_after or error_after):
         return None
     where = settings.get("filter")
@@ -111,45 +108,13 @@ def _combine(layers: Layers) -> dict[str, Any] | None:
                 "'freshness' must hold warn_after or error_after", fix="Write 'freshness: null' for no check."
             )
         elif settings:
-            _refuse_unknown_keys("freshness", settings, (*_THRESHOLDS, "filter"))
+            refuse_unknown_keys("freshness", settings, (*THRESHOLDS, "filter"))
             combined = (combined or {}) | settings
     return combined
-
-
-def _threshold(key: str, written: Any) -> Threshold | None:
-    if written is None or (isinstance(written, dict) and all(value is None for value in written.values())):
-        return None
-    example = f"Write, for example, '{key}: {{count: 12, period: hour}}'."
-    if not isinstance(written, dict):
-        raise ProjectError(f"'{key}' needs a count and a period", fix=example)
-    _refuse_unknown_keys(key, written, ("count", "period"))
-    for part in ("count", "period"):
-        if written.get(part) is None:
-            raise ProjectError(f"'{key}' has no '{part}'", fix=example)
-    try:
-        return msgspec.convert(
-            {**written, "period": str(written["period"]).lower().removesuffix("s")}, Threshold, strict=False
-        )
-    except msgspec.ValidationError as error:
-        part, wanted = (
-            ("period", "minute, hour or day") if "$.period" in str(error) else ("count", "a whole number, 0 or more")
-        )
-        raise ProjectError(f"'{key}.{part}' must be {wanted}, not {written[part]!r}") from None
 
 
 def _timezone(settings: Any) -> str:
     if not isinstance(settings, dict):
         raise ProjectError("'meta.crossdock' must hold 'key: value' entries")
-    _refuse_unknown_keys("meta.crossdock", settings, NodeSettings.__struct_fields__)
-    name = str(settings.get("timezone") or "UTC")
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ProjectError(f"'{name}' is not a time zone", fix="Use a name such as Europe/Berlin.") from None
-    return name
-
-
-def _refuse_unknown_keys(parent: str, settings: Mapping[str, Any], known: Sequence[str]) -> None:
-    for key in settings:
-        if key not in known:
-            raise ProjectError(f"'{parent}' has the unknown key '{key}'", fix=suggest(key, known))
+    refuse_unknown_keys("meta.crossdock", settings, NodeSettings.__struct_fields__)
+    return read_timezone(settings)
