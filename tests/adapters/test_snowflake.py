@@ -78,5 +78,5 @@ def test_commands_send_few_statements(project, monkeypatch):
         assert getattr(project.workspace(), command)().ok
         return len(sent)
 
-    assert [count(command) for command in ("seed", "run", "test")] == [14, 6, 22]
+    assert [count(command) for command in ("seed", "run", "test")] == [14, 6, 21]
     assert [count(command) for command in ("seed", "run")] == [17, 7]

@@ -204,6 +204,10 @@ class SnowflakeConnection(SqlAlchemyConnection):
                     kinds[name] = RelationKind.MATERIALIZED_VIEW
         return [Relation(database, schema, name, kind=kind) for name, kind in kinds.items()]
 
+    def may_have_name(self, database: str | None, schema: str | None, prefix: str) -> bool:
+        place = DIALECT.render(Relation(database or self._database, schema, ""))
+        return bool(self._show(f"objects like {DIALECT.literal(prefix + '%')} in schema {place}"))
+
     def find(self, relation: Relation) -> Relation | None:
         stored = DIALECT.stored(relation)
         listing = self.list_relations(stored.database, stored.schema, stored.name)

@@ -92,6 +92,10 @@ class Connection(ABC):
         listing = self.list_relations(stored.database, stored.schema)
         return next((found for found in listing if self.dialect.key(found)[-1] == key), None)
 
+    def may_have_name(self, database: str | None, schema: str | None, prefix: str) -> bool:
+        """False if no name in the schema starts with `prefix`, in any case. Override this where it beats a listing."""
+        return True
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit on success, roll back on failure. An inner transaction joins the outer one."""

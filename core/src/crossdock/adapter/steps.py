@@ -14,7 +14,8 @@ from crossdock.errors import DatabaseError
 from crossdock.project.relation import Column, Relation, RelationKind
 
 # "new" is work in progress. "old" is complete: it takes its owner's place if that is empty.
-_ASIDE = re.compile(r"crossdock_(new|old)_([0-9a-f]{12})_[0-9a-f]{8}", re.IGNORECASE)
+ASIDE_PREFIX = "crossdock_"
+_ASIDE = re.compile(ASIDE_PREFIX + r"(new|old)_([0-9a-f]{12})_[0-9a-f]{8}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -184,4 +185,4 @@ def _mark(dialect: Dialect, owner: Relation) -> str:
 
 
 def _aside(dialect: Dialect, owner: Relation, state: str) -> Relation:
-    return owner.renamed(f"crossdock_{state}_{_mark(dialect, owner)}_{os.urandom(4).hex()}")
+    return owner.renamed(f"{ASIDE_PREFIX}{state}_{_mark(dialect, owner)}_{os.urandom(4).hex()}")

@@ -30,7 +30,7 @@ class PluginGroup(click.Group):
 @click.version_option(__version__, "-V", "--version", message="crossdock %(version)s")
 @with_options(*GLOBAL_OPTIONS)
 def crossdock(**_: Any) -> None:
-    """Run a dbt project on any warehouse."""
+    """Run a dbt or SAYN project on any warehouse, and compare the results."""
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from crossdock.adapter import Column, Connection, DatabaseError, Dialect, MissingRelationError, Relation, Steps
+from crossdock.adapter.steps import ASIDE_PREFIX
 
 SchemaKey = tuple[str, str]
 
@@ -81,11 +82,20 @@ class Catalog:
         for relation in relations:
             by_schema.setdefault(self._dialect.key(relation)[:2], []).append(relation)
         for schema, owners in by_schema.items():
+            if not (create or schema in self._schemas or self._may_have_leftovers(owners[0])):
+                continue
             listing = self.listing(owners[0])
             if listing is None and create:
                 self._create_schema(schema, owners[0])
             elif listing and steps.recover(self._connection(), owners, listing):
                 del self._schemas[schema]
+
+    def _may_have_leftovers(self, relation: Relation) -> bool:
+        stored = self._dialect.stored(relation)
+        try:
+            return self._connection().may_have_name(stored.database, stored.schema, ASIDE_PREFIX)
+        except MissingRelationError:
+            return False
 
     def _create_schema(self, schema: SchemaKey, relation: Relation) -> None:
         try:

@@ -1,5 +1,6 @@
 """A node's rewriter: it pins the clock, and translates with the target's real column types."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -27,8 +28,10 @@ class Schemas:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        # What each translated model's query gave.
+        # What the latest query of each node gave. For a model that has been built, that is its own.
         self.translated: dict[str, Shape] = {}
+        self._settled: dict[str, Shape] = {}
+        self._lock = threading.RLock()
 
     def rewriter(self, node: Node, target: Adapter) -> Rewriter:
         return (_Pinning if self.run.author(node) is target else _Translating)(self, node, target)
@@ -80,12 +83,20 @@ class Schemas:
     def _meant(self, model: Node) -> Shape:
         """A model that this run has not built is translated again, only for its types."""
         run = self.run
-        if model.id not in self.translated:
-            self.translated[model.id] = []
-            if model.kind is NodeKind.MODEL and isinstance(rewriter := run.rewriter(model), _Translating):
-                with suppress(CrossdockError):
-                    rewriter.query(run.project.compile(model, replace(run, read_only=True)).sql or "")
-        return self.translated[model.id]
+        with self._lock:
+            if model.id not in self._settled:
+                self._settled[model.id] = self.translated.get(model.id, []) if model.id in run.selected_ids else []
+                if not self._settled[model.id] and model.kind is NodeKind.MODEL:
+                    self._settled[model.id] = self._translated_again(model)
+            return self._settled[model.id]
+
+    def _translated_again(self, model: Node) -> Shape:
+        run = replace(self.run, read_only=True)
+        self.translated.pop(model.id, None)
+        with suppress(CrossdockError):
+            run.rewriter(model).query(run.project.compile(model, run).sql or "")
+            return self.translated.get(model.id, [])
+        return []
 
 
 class _Pinning(Rewriter):
