@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import signal
 import uuid
 from contextlib import ExitStack
 
@@ -14,6 +15,9 @@ from tests.workbench import Workbench
 
 # The cloud clients probe metadata addresses unless told not to.
 os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
+
+# A shell ignores Ctrl-C for its background jobs, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
