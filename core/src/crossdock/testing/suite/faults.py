@@ -39,12 +39,12 @@ def try_every_statement(
             yield
 
 
-def _start(kit: Scratch, change: Change) -> None:
+def _start(kit: Scratch, change: Change, config: Mapping[str, Any]) -> None:
     try:
         change.start(kit)
     except UnsupportedError as error:
         pytest.skip(error.cause)
-    kit.model(_BYSTANDER, "select 1 as v", materialized="table")
+    kit.model(_BYSTANDER, "select 1 as v", materialized="table", **config)
     kit.build(_BYSTANDER)
 
 
@@ -56,7 +56,7 @@ def test_a_build_survives_a_fault_at_every_statement(
     change = CHANGES[name]
     if change.old_config.get("unique_key"):
         change = replace(change, old_config={**change.old_config, **crossdock_row_config})
-    _start(kit, change)
+    _start(kit, change, crossdock_row_config)
     for _ in try_every_statement(
         kit, change, fault, lambda target: kit.workspace(target).build("m", **change.options).ok
     ):
@@ -66,7 +66,7 @@ def test_a_build_survives_a_fault_at_every_statement(
 @pytest.mark.parametrize("fault", get_args(Fault))
 def test_a_copy_survives_a_fault_at_every_statement(kit: Scratch, fault: Fault) -> None:
     change, origin = CHANGES["table"], Scratch(replace(kit.target, name="origin"), kit.folder)
-    _start(kit, change)
+    _start(kit, change, {})
     try:
         origin.build("m")
         for _ in try_every_statement(
