@@ -193,7 +193,7 @@ def test_a_check_constraint_stops_a_build(project):
 def test_a_bad_cast_is_null_in_a_model_but_an_error_in_a_seed(project):
     project.configure(seeds={"+column_types": {"n": "tinyint"}})
     project.write({"seeds/s.csv": "n,two words\n1,a\n"}).models(m="select cast('x' as int) as n").build()
-    message = project.write({"seeds/s.csv": "n,two words\nx,a\n"}).workspace().seed()["s"].message
+    message = project.write({"seeds/s.csv": "n,two words\n300,a\n"}).workspace().seed()["s"].message
     assert "not a valid tinyint: 300" in message
     assert (project.rows("s"), project.rows("m")) == ([(1, "a")], [(None,)])
 

@@ -97,3 +97,22 @@ def test_a_damaged_cache_is_rebuilt(project):
     for damaged in (b"", good[:100], good.replace(b"orders", b"ordure")):
         next(project.folder.glob(CACHE)).write_bytes(damaged)
         assert project.ls() == ["orders"]
+
+
+def test_a_warm_manifest_follows_every_change(project):
+    def written(**settings):
+        project.workspace(**settings).parse()
+        manifest = project.artifact("manifest.json")
+        (source,) = manifest["sources"].values()
+        return manifest.pop("metadata")["invocation_id"], source["schema"], manifest
+
+    project.write({"models/s.yml": {"sources": [{"name": "{{ env_var('NAME', 'raw') }}", "tables": [{"name": "t"}]}]}})
+    runs = [written() for _ in range(3)]
+    assert len({run[0] for run in runs}) == 3
+    assert runs[0][1:] == runs[1][1:] == runs[2][1:]
+    assert [written(env={"NAME": "other"})[1] for _ in range(2)] == ["other", "other"]
+    written(), written()
+    (project.folder / "target/manifest.json").write_text('{"metadata":{},"nodes":{}}')
+    assert written()[1:] == runs[0][1:]
+    project.write({"crossdock.yml": {"targets": {"dev": {"sources": {"*": {"schema": "moved"}}}}}})
+    assert written()[1] == "moved"

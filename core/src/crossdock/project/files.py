@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Container, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -233,22 +233,34 @@ class _Loader(yaml.CSafeLoader):
         return node.value if too_large or (self._exact_numbers and respelled) else value
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name:.40}.{os.urandom(4).hex()}")
+def write_atomically(path: str | Path, data: bytes) -> None:
+    # Plain strings and no needless calls: a compile writes thousands of files.
+    folder, name = os.path.split(path)
+    partial = os.path.join(folder, f".{name:.40}.{os.urandom(4).hex()}")
     try:
-        if path.exists() and not path.is_file():
+        if os.path.exists(path) and not os.path.isfile(path):
             # A pipe or a device is written to, never replaced.
-            path.write_bytes(data)
+            Path(path).write_bytes(data)
             return
-        os.makedirs(path.parent, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            os.replace(partial, path)
-        except BaseException:
-            partial.unlink(missing_ok=True)
-            raise
-    except OSError as error:
-        raise CrossdockError(f"cannot be written: {error.strerror}", file=str(path)) from None
+        if folder and not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+        with open(partial, "wb") as file:
+            file.write(data)
+        os.replace(partial, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError):
+            raise CrossdockError(f"cannot be written: {error.strerror}", file=str(path)) from None
+        raise
+
+
+def write_if_changed(path: str, data: bytes) -> None:
+    """Reading is cheaper than replacing."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        if file.readall() == data:
+            return
+    write_atomically(path, data)
 
 
 def write_new_files(root: Path, files: Mapping[str, str]) -> list[Path]:

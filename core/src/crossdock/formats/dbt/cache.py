@@ -87,6 +87,7 @@ def load_parsed(setup: Setup) -> Parsed:
         # Other code may have written it, with other fields.
         with suppress(msgspec.DecodeError):
             if stored.files_key == files_key:
+                setup.parse_digest = files_key + encode(stored.env)
                 return msgspec.msgpack.decode(stored.parsed, type=Parsed)
             captures = msgspec.msgpack.decode(stored.captures, type=dict[bytes, Capture])
             setup.reads.env |= stored.env

@@ -13,7 +13,7 @@ from crossdock.errors import UnsupportedError
 from crossdock.formats.dbt.artifacts.catalog import catalog
 from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
 from crossdock.formats.dbt.artifacts.files import write_artifact
-from crossdock.formats.dbt.artifacts.manifest import graph_sections, manifest
+from crossdock.formats.dbt.artifacts.manifest import graph_sections, write_manifest
 from crossdock.formats.dbt.artifacts.results import run_results, source_results
 from crossdock.formats.dbt.cache import load_parsed
 from crossdock.formats.dbt.context.operation import qualified_name
@@ -30,7 +30,7 @@ from crossdock.formats.dbt.selectors import selection_methods, state_folder
 from crossdock.formats.dbt.setup import Setup
 from crossdock.formats.dbt.unit_testing import UNIT_TEST, UnitScope
 from crossdock.materialize import Job, Materialization
-from crossdock.project.files import write_atomically
+from crossdock.project.files import write_if_changed
 from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
 from crossdock.project.selection import Method, Selector
 from crossdock.run.format import Invocation, Project
@@ -230,13 +230,10 @@ class DbtProject(Project):
         elif report:
             write_artifact(self.setup, self.output_dir / "run_results.json", run_results(self.setup, report))
             self._write_compiled(report)
-        write_artifact(self.setup, self.output_dir / "manifest.json", manifest(self, report))
+        write_manifest(self, report)
 
     def _write_compiled(self, report: Report) -> None:
         for result in report.results:
             if result.sql is not None and result.node.id in self.nodes:
-                path = self.setup.root.folder / self.compiled_path(result.node)
-                data = self.setup.readable_secrets.scrub(result.sql).encode()
-                # Most are as they were, and reading is cheaper than replacing.
-                if not (path.is_file() and path.read_bytes() == data):
-                    write_atomically(path, data)
+                path = os.path.join(self.setup.root.folder, self.compiled_path(result.node))
+                write_if_changed(path, self.setup.readable_secrets.scrub(result.sql).encode())

@@ -32,6 +32,8 @@ class Setup:
         self.started_at = now()
         self.jinja = Jinja()
         self.reads = Reads()
+        # Stands for all that the parse read, unless that differs in each run.
+        self.parse_digest = b""
         self._secret_variables = [value for name, value in host.settings.env.items() if name.startswith(SECRET_PREFIX)]
         host.secrets.add(self._secret_variables)
         self.root = self.read_package(host.settings.project_dir, "")

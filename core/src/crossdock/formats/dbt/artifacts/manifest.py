@@ -1,11 +1,17 @@
 """`manifest.json` (v12)."""
 
 import hashlib
+import zlib
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from crossdock.formats.dbt.artifacts.entries import node_entry, original_path
-from crossdock.formats.dbt.artifacts.files import metadata
+from crossdock.formats.dbt.artifacts.files import metadata, write_artifact
 from crossdock.formats.dbt.macros import Macro
+from crossdock.formats.dbt.setup import Setup
+from crossdock.project.files import write_atomically
 from crossdock.project.nodes import NodeKind
 from crossdock.run.results import Report
 
@@ -14,6 +20,7 @@ if TYPE_CHECKING:
 
 _SECTIONS = {NodeKind.SOURCE: "sources", NodeKind.EXPOSURE: "exposures", NodeKind.UNIT_TEST: "unit_tests"}
 NODE_SECTIONS = ("nodes", *_SECTIONS.values())
+_AFTER_METADATA = b',"nodes":{'
 
 
 def graph_sections(project: "DbtProject") -> dict[str, dict[str, Any]]:
@@ -28,6 +35,37 @@ def graph_sections(project: "DbtProject") -> dict[str, dict[str, Any]]:
         for name, group in project.parsed.groups.items()
     }
     return sections
+
+
+def write_manifest(project: "DbtProject", report: Report | None) -> None:
+    """If nothing changed since the last one was written, only its metadata is made again."""
+    setup, path = project.setup, project.output_dir / "manifest.json"
+    if report or not setup.parse_digest or setup.readable_secrets:
+        write_artifact(setup, path, manifest(project, report))
+        return
+    settings = setup.host.settings.dialect, setup.host.own, setup.invocation.store_failures
+    inputs = hashlib.sha256(setup.parse_digest + repr(settings).encode()).digest()
+    stamp, head = path.with_name("crossdock_manifest.stamp"), msgspec.json.encode({"metadata": _metadata(setup)})[:-1]
+    body = b""
+    with suppress(OSError):
+        written = path.read_bytes()
+        earlier = written[written.find(_AFTER_METADATA) :]
+        body = earlier if stamp.read_bytes() == inputs + zlib.crc32(earlier).to_bytes(4) else b""
+    if not body:
+        whole = msgspec.json.encode(manifest(project, None), enc_hook=str)
+        body = whole[whole.find(_AFTER_METADATA) :]
+        write_atomically(stamp, inputs + zlib.crc32(body).to_bytes(4))
+    write_atomically(path, head + body)
+
+
+def _metadata(setup: Setup) -> dict[str, Any]:
+    return metadata(setup, "manifest/v12") | {
+        "project_name": setup.name,
+        "project_id": hashlib.md5(setup.name.encode(), usedforsecurity=False).hexdigest(),
+        "send_anonymous_usage_stats": False,
+        "adapter_type": setup.target.adapter.name,
+        "quoting": dict(zip(("database", "schema", "identifier"), setup.quoting, strict=True)),
+    }
 
 
 def manifest(project: "DbtProject", report: Report | None) -> dict[str, Any]:
@@ -47,14 +85,7 @@ def manifest(project: "DbtProject", report: Report | None) -> dict[str, Any]:
     for node in project.nodes.values() if members else ():
         members.get(node.config.get("group", ""), []).append(node.id)
     return {
-        "metadata": metadata(setup, "manifest/v12")
-        | {
-            "project_name": setup.name,
-            "project_id": hashlib.md5(setup.name.encode(), usedforsecurity=False).hexdigest(),
-            "send_anonymous_usage_stats": False,
-            "adapter_type": setup.target.adapter.name,
-            "quoting": dict(zip(("database", "schema", "identifier"), setup.quoting, strict=True)),
-        },
+        "metadata": _metadata(setup),
         **sections,
         "macros": {macro.id: _macro_entry(project, macro) for macro in parsed.macros},
         "docs": {
