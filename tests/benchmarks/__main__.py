@@ -73,7 +73,7 @@ def prepare(stack, work, tool, options):
         python = Path(options.dbt2 if tool == "dbt 2" else CROSSDOCK).with_name("python")
         fill = "import duckdb, sys; duckdb.connect('bench.duckdb').execute(sys.stdin.read())"
         subprocess.run([python, "-c", fill], input=statements, text=True, cwd=folder, check=True)
-    if work.command.startswith("docs"):
+    if work.command.startswith(("docs", "show")):
         timed([CROSSDOCK, "run"], folder)
     return folder
 

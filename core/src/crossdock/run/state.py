@@ -163,7 +163,8 @@ class Run:
 
     def report(self, result: Result) -> bool:
         """Record and announce a result. False if it is a failure."""
-        result = replace(result, message=self.host.secrets.scrub(result.message))
+        if (message := self.host.secrets.scrub(result.message)) != result.message:
+            result = replace(result, message=message)
         self.results.append(result)
         self.host.emit(NodeFinished(result))
         return not result.status.failed

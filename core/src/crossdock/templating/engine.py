@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from types import TracebackType
 from typing import Any
 
@@ -133,11 +134,13 @@ class Templates:
     def __init__(self, environment: jinja2.Environment) -> None:
         self._environment = environment
         self._compiled: dict[str, jinja2.Template] = {}
+        # A template is met twice: when the project is parsed, and when it runs.
+        self._shape_of = cache(shape_of)
 
     def compile(self, source: str, file: str | None = None, first_line: int | None = 1) -> Template:
         """`file` may be None for code whose errors should be blamed on its caller."""
         source = source.replace("\r\n", "\n").replace("\r", "\n")
-        if shape := shape_of(source):
+        if shape := self._shape_of(source):
             try:
                 return Template(source, file, first_line, self._compile(shape.source), shape)
             except (jinja2.TemplateSyntaxError, SyntaxError, RecursionError):
