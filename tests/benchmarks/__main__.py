@@ -44,7 +44,7 @@ WORK = {
     "translated-build": Work("build", 100, our_flags="--dialect postgres"),
     "incrementals": Work("run -s tag:history", 10, "postgres", extra_files=add_history),
     "snapshots": Work("snapshot", 10, "postgres", extra_files=add_history),
-    "seed": Work("seed", 10, "postgres", extra_files=add_seed),
+    "seed": Work("seed", 10, "postgres", cold=True, extra_files=add_seed),
     "docs": Work("docs generate", 100, "postgres"),
 }
 
