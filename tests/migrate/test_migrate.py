@@ -131,3 +131,13 @@ def test_a_matrix_gives_a_grid_junit_xml_and_a_fixture(pair, crossdock_matrix):
         .outcome
         == "equal"
     )
+
+
+def test_seeds_are_there_before_a_model_asks_for_them(pair):
+    asks = "adapter.get_relation(this.database, this.schema, 'z') is not none"
+    pair.write({"seeds/z.csv": "v\n1\n"}).models(
+        a=f"{{{{ config(materialized='table') }}}}select {{{{ {asks} }}}} as v"
+    )
+    assert pair.workspace(target="duck").seed().ok
+    assert pair.workspace(target="duck").run().ok
+    assert migrate(pair.workspace(threads=1), "duck", "dev").diff["a"].verdict == "equal"

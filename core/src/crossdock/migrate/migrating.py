@@ -63,9 +63,8 @@ def migrate(
             built = [node for node in moving if node.materialization and node not in copied]
             _refuse_shared_outputs(sides, [*built, *(node for node in copied if node.kind is not NodeKind.SOURCE)])
             reports = [Copier(sides, replace=replace, resuming=True).copy(copied)] if copied else []
-        # Tests come afterwards, so that one that fails leaves nothing unbuilt and uncompared.
-        for command, is_test in ((second.build, False), (second.test, True)):
-            ids: dict[str, Any] = {"node_ids": [node.id for node in built if (node.kind in TEST_KINDS) == is_test]}
+        for phase, command in enumerate((second.seed, second.build, second.test)):
+            ids: dict[str, Any] = {"node_ids": [node.id for node in built if _phase(node) == phase]}
             if any(report.interrupted for report in reports):
                 raise KeyboardInterrupt
             reports += [command(**ids)] if ids["node_ids"] else []
@@ -81,6 +80,11 @@ def migrate(
             kept = {result.node.id for report in reports for result in report.results if result.status is Status.NO_OP}
             found = Differ(sides, options, lambda result: _amend(result, failures, trials, kept)).diff()
     return Migration(reports, found)
+
+
+def _phase(node: Node) -> int:
+    """Seeds go first, since a model may ask whether a table exists. Tests go last, so that they hold nothing back."""
+    return 2 if node.kind in TEST_KINDS else 0 if node.kind is NodeKind.SEED and not node.depends_on else 1
 
 
 def _to_copy(sides: Sides) -> list[Node]:
