@@ -86,14 +86,10 @@ class Differ:
 
     def _follow_loaders(self) -> None:
         """A source that a seed fills comes after that seed."""
-        key, graph = self._origin.dialect.key, self._origin.run.project.graph
-        seeds = {
-            key(node.output): node.id for node in graph.nodes.values() if node.kind is NodeKind.SEED and node.output
-        }
-        for node in graph.nodes.values():
-            seed = seeds.get(key(node.relation)) if node.kind is NodeKind.SOURCE and node.relation else None
-            if seed and node.id not in graph.ancestors([seed]):
-                self._parents[node.id].append(seed)
+        run = self._origin.run
+        for source, seed in run.loaders().items():
+            if source not in run.project.graph.ancestors([seed]):
+                self._parents[source].append(seed)
 
     def _judge(self, node_id: str) -> bool:
         node, scrub = self._nodes[node_id], self._destination.run.host.secrets.scrub

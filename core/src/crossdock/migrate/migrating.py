@@ -18,6 +18,7 @@ from crossdock.migrate.verdicts import Comparison, Diff, Verdict
 from crossdock.project.nodes import DEFAULT_CONNECTION, TEST_KINDS, Node, NodeKind
 from crossdock.project.sql_text import without_terminator
 from crossdock.project.status import Status
+from crossdock.run.format import NO_DIALECT
 from crossdock.run.results import Report
 
 
@@ -50,7 +51,7 @@ def migrate(
     written_for = workspace.settings.dialect or workspace.own_settings().dialect
     if written_for is None:
         second = second.with_settings(dialect=first.targets()[DEFAULT_CONNECTION].adapter.name)
-    elif written_for == "none":
+    elif written_for == NO_DIALECT:
         first = first.with_settings(dialect=None)
     workspaces = first, second
     with first, second:

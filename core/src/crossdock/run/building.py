@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from crossdock.adapter import CrossdockError, Feature, ProjectError, Relation, Transactions
+from crossdock.adapter import CrossdockError, Feature, ProjectError, Transactions
 from crossdock.errors import UnsupportedError, suggest
 from crossdock.materialize import UNCHANGED, Build, Job, Materialization, Outcome
 from crossdock.project.nodes import Node, NodeKind
@@ -63,9 +63,9 @@ class Builder:
     def __init__(self, run: Run, materializations: Mapping[str, Materialization]) -> None:
         self._run = run
         self._materializations = materializations
-        self._unbuilt = {self._key(node, node.output) for node in run.selected if node.output}
+        self._unbuilt = {self._run.key(node, node.output) for node in run.selected if node.output}
         self._sources = [
-            (self._key(node, node.relation), node)
+            (self._run.key(node, node.relation), node)
             for node in run.project.nodes.values()
             if node.kind is NodeKind.SOURCE and node.relation
         ]
@@ -82,7 +82,7 @@ class Builder:
         if run_hooks(run, project.start_hooks()):
             for session in run.sessions.values():
                 session.catalog.drop_doubtful()
-            loaders = self._loaders()
+            loaders = run.loaders(run.selected)
             order = waits_for(project.graph, run.selected_ids, loaders)
             # A source that this run fills from a seed is checked once the seed is loaded.
             if early := [source for source in required if source.id not in loaders]:
@@ -105,13 +105,6 @@ class Builder:
         upstream = run.project.graph.ancestors(run.selected_ids) if run.invocation.require_fresh else ()
         return [node for node_id in sorted(upstream) if (node := run.project.nodes[node_id]).freshness]
 
-    def _key(self, node: Node, relation: Relation) -> tuple[str, ...]:
-        return (node.connection, *self._run.sessions[node.connection].dialect.key(relation))
-
-    def _loaders(self) -> dict[str, str]:
-        seeds = {self._key(node, node.output): node.id for node in self._run.selected if node.output}
-        return {source.id: seeds[key] for key, source in self._sources if key in seeds}
-
     def _refuse_unsafe_nodes(self) -> None:
         project, sources = self._run.project, dict(self._sources)
         for node in self._run.selected:
@@ -129,7 +122,7 @@ class Builder:
                 dialect.check_config(node.config)
                 for part in (node.output.schema or "", node.output.name):
                     dialect.check_name(part)
-                if (source := sources.get(self._key(node, node.output))) and node.kind is not NodeKind.SEED:
+                if (source := sources.get(self._run.key(node, node.output))) and node.kind is not NodeKind.SEED:
                     raise ProjectError(
                         f"{node.kind} '{node.name}' would replace {node.output}, "
                         f"which {source.file} declares as source '{source.label}'",
@@ -148,12 +141,7 @@ class Builder:
     def _inputs(self) -> set[str]:
         """The unselected nodes that this run reads: directly, through views, or as a seed behind a source."""
         nodes = self._run.project.nodes
-        seeds = {
-            self._key(node, node.output): node.id
-            for node in nodes.values()
-            if node.kind is NodeKind.SEED and node.output
-        }
-        loaders = {source.id: seeds[key] for key, source in self._sources if key in seeds}
+        loaders = self._run.loaders()
         found: set[str] = set()
         readers = list(self._run.selected)
         while readers:
@@ -183,7 +171,7 @@ class Builder:
         session, connection = run.sessions[node.connection], run.connection(node)
         materialization = self._materialization(node)
         if node.output:
-            self._unbuilt.discard(self._key(node, node.output))
+            self._unbuilt.discard(self._run.key(node, node.output))
         with ExitStack() as stack:
             if node.output and materialization.exclusive and Feature.LOCKS in session.dialect.features({}):
                 # Compiling asks whether the table exists, so it too must wait for the lock.
@@ -200,7 +188,7 @@ class Builder:
                 full_refresh=run.full_refresh(node),
                 find=session.catalog.find,
                 record=session.catalog.record,
-                rebuilt_later=lambda relation: self._key(node, relation) in self._unbuilt,
+                rebuilt_later=lambda relation: self._run.key(node, relation) in self._unbuilt,
                 rewriter=run.rewriter(node),
                 execute_user_sql=lambda sql: run.execute(sql, node),
                 warn=lambda text: run.host.warn(f"{node.file}: {text}"),

@@ -1,14 +1,23 @@
 """The state of one command, shared by the runners and by the format that compiles for them."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
-from crossdock.adapter import Adapter, Connection, CrossdockError, DatabaseError, Rows, TransientError, UnsupportedError
+from crossdock.adapter import (
+    Adapter,
+    Connection,
+    CrossdockError,
+    DatabaseError,
+    Relation,
+    Rows,
+    TransientError,
+    UnsupportedError,
+)
 from crossdock.materialize import UNCHANGED, Rewriter
 from crossdock.project.graph import Edges
 from crossdock.project.nodes import DEFAULT_CONNECTION, Node, NodeKind
@@ -52,6 +61,21 @@ class Run:
         connection = self.sessions[node.connection].connection()
         connection.before_statement = lambda sql: self._before_statement(sql, node)
         return connection
+
+    def key(self, node: Node, relation: Relation) -> tuple[str, ...]:
+        """Equal for two relations exactly when they are the same object, whatever the connection."""
+        return (node.connection, *self.sessions[node.connection].dialect.key(relation))
+
+    def loaders(self, among: Iterable[Node] | None = None) -> dict[str, str]:
+        """For each source whose table one of these nodes writes, that node. By default, among all the seeds."""
+        nodes = self.project.nodes.values()
+        if among is None:
+            among = (node for node in nodes if node.kind is NodeKind.SEED)
+        writers = {self.key(node, node.output): node.id for node in among if node.output}
+        sources = {
+            node.id: self.key(node, node.relation) for node in nodes if node.kind is NodeKind.SOURCE and node.relation
+        }
+        return {source: writers[key] for source, key in sources.items() if key in writers}
 
     def author(self, node: Node) -> Adapter:
         """The adapter in whose SQL a node is written."""

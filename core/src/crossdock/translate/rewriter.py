@@ -40,7 +40,7 @@ class Schemas:
     def _owners(self) -> dict[tuple[str, ...], Node]:
         run = self.run
         return {
-            (node.connection, *run.sessions[node.connection].dialect.key(node.relation)): node
+            run.key(node, node.relation): node
             for node in run.project.nodes.values()
             if node.relation and (node.output or node.kind is NodeKind.SOURCE)
         }
@@ -49,7 +49,7 @@ class Schemas:
         session = self.run.sessions[reader.connection]
         self.run.connection(reader)
         shape = self.typed(session.catalog.columns(relation), reader)
-        owner = self._owners.get((reader.connection, *session.dialect.key(relation)))
+        owner = self._owners.get(self.run.key(reader, relation))
         if owner is None or owner is reader or not any(self._is_lossy(type, reader) for _, type in shape):
             return shape
         meant = {name.lower(): type for name, type in self._meant(owner)}
